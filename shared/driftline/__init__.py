@@ -1,0 +1,1 @@
+"""Driftline classifies streams of records, notices when they change, and adapts."""

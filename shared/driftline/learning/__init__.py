@@ -1,0 +1,1 @@
+"""The Choquet ensemble, its members, and the learner that keeps them current."""

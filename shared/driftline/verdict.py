@@ -1,0 +1,68 @@
+"""What the detectors tell the learner and the user."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """One change in a stream, as published on the events topic."""
+
+    record: int
+    started: int
+    kind: Literal["concept", "input"]
+    detectors: tuple[str, ...]
+    features: tuple[str, ...]
+    error_before: float | None
+    error_after: float | None
+    model: Literal["probe", "user"]
+    details: dict[str, Any] = field(default_factory=dict)
+    """Further JSON fields of the message, such as the primary values that classes gained and lost."""
+
+    def message(self, stream: str) -> dict[str, Any]:
+        return {
+            "stream": stream,
+            "record": self.record,
+            "started": self.started,
+            "kind": self.kind,
+            "detectors": list(self.detectors),
+            "features": list(self.features),
+            "error_before": self.error_before,
+            "error_after": self.error_after,
+            "model": self.model,
+            **self.details,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A detected change. It takes effect once row `row` of its batch has been predicted and learned."""
+
+    row: int
+    fresh_labels: int
+    """How many of the latest labels follow the change; 0 if the learner has nothing to refit."""
+    event: Event | None
+    """None where nobody should be told, as in the later steps of a gradual change."""
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    """A detector's latest statistic and the threshold at which it fires; NaN while undefined."""
+
+    statistic: float
+    threshold: float
+
+
+@dataclass(frozen=True, slots=True)
+class MonitorStatus:
+    """What the detectors see now, for metrics and reports. Undefined figures are NaN."""
+
+    signals: dict[str, Signal]
+    """By detector: error_rate, drift_degree, entropy, input."""
+    watched_error: float
+    watched_model: Literal["probe", "user"]
+    conditional_entropy: float
+    dependency: float
+    feature_drift: dict[str, float]
+    """By feature: its input statistic over its threshold, so 1 is an alarm."""
+    missing_share: dict[str, float]
