@@ -1,0 +1,5 @@
+"""Lets `python -m driftline_cli` stand for `driftline`."""
+
+from driftline_cli.main import main
+
+main()

@@ -1,0 +1,59 @@
+"""The table of commands, and how any of them ends."""
+
+import importlib
+import sys
+from typing import Annotated
+
+import typer
+
+from driftline.errors import DriftlineError
+from driftline_cli.terminal import say
+
+# A command's name, and its function as `module:function` under `commands/`, in the order of `--help`.
+COMMANDS: dict[str, str] = {
+    # "replay": "replay:replay",
+}
+
+
+def main() -> None:
+    """Run a command. Typer itself ends quietly on Ctrl-C and on a closed pipe."""
+    try:
+        build_app()(prog_name="driftline")
+    except DriftlineError as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        # Rich help would double the start-up time, and rich tracebacks can show secrets among the locals.
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback()(_driftline)
+    for name, target in COMMANDS.items():
+        module, function = target.split(":")
+        app.command(name)(getattr(importlib.import_module(f"driftline_cli.commands.{module}"), function))
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"driftline {version('driftline')}")
+        raise typer.Exit
+
+
+def _driftline(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Classify records as they flow through Kafka, notice drift, say what changed, and adapt.
+
+    To see it work, with no broker: driftline replay sea
+    """
