@@ -1,8 +1,13 @@
 import os
 import shutil
+import uuid
 from pathlib import Path
 
 import pytest
+
+from driftline.cluster.local import LocalCluster
+from driftline.cluster.processes import free_ports
+from driftline.settings import KafkaSettings
 
 REFERENCE = Path(os.environ.get("DRIFTLINE_REFERENCE", Path(__file__).resolve().parents[2] / "shared"))
 
@@ -25,3 +30,17 @@ def reference():
 def program():
     """Finds a program that a test needs, such as kcat or promtool."""
     return lambda name: shutil.which(name) or _lacking(f"The program {name}")
+
+
+@pytest.fixture(scope="session")
+def kafka_cluster(program, tmp_path_factory):
+    """One real broker for the whole run. A test that stops or kills brokers starts its own LocalCluster."""
+    program("java")
+    with LocalCluster(tmp_path_factory.mktemp("kafka"), free_ports(1)) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def kafka_settings(kafka_cluster):
+    """Settings for that broker, under a prefix that no other test has."""
+    return KafkaSettings(broker=kafka_cluster.broker, prefix=f"test-{uuid.uuid4().hex[:8]}", partitions=2)

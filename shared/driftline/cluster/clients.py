@@ -1,0 +1,51 @@
+"""Keyword arguments for the Kafka clients, so that security is set once for all of them."""
+
+import ssl
+from typing import Any
+
+from driftline.errors import SettingsError
+from driftline.settings.kafka import KafkaSettings
+
+
+class _Secret(str):
+    """A password that survives kafka-python's habit of logging its whole configuration."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return "'***'"
+
+
+def client_options(settings: KafkaSettings) -> dict[str, Any]:
+    """Arguments for any client of kafka-python or aiokafka, which spell them alike."""
+    servers = [f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in settings.servers()]
+    return {"bootstrap_servers": servers, **security_options(settings)}
+
+
+def security_options(settings: KafkaSettings) -> dict[str, Any]:
+    options: dict[str, Any] = {"security_protocol": settings.protocol}
+    if settings.uses_tls:
+        options["ssl_context"] = _tls_context(settings)
+    if settings.uses_sasl:
+        options["sasl_mechanism"] = settings.sasl_mechanism
+        options["sasl_plain_username"] = settings.username
+        options["sasl_plain_password"] = _Secret(settings.password)
+    return options
+
+
+def _tls_context(settings: KafkaSettings) -> ssl.SSLContext:
+    """Verifies the broker's certificate and its host name."""
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+    except OSError as error:
+        raise SettingsError(f"Cannot load kafka.ca_file {settings.ca_file}: {error}") from error
+    if settings.cert_file:
+        try:
+            # Without a password OpenSSL would ask for one on the terminal, and a worker would hang.
+            context.load_cert_chain(settings.cert_file, settings.key_file, settings.key_password or "")
+        except OSError as error:
+            raise SettingsError(
+                f"Cannot load kafka.cert_file {settings.cert_file} with its key: {error}. "
+                "Check that file, kafka.key_file and kafka.key_password."
+            ) from error
+    return context

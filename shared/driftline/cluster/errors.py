@@ -1,0 +1,11 @@
+"""What can be wrong with a cluster."""
+
+from driftline.errors import DriftlineError
+
+
+class BrokerError(DriftlineError):
+    """Kafka cannot be started or reached, or it refuses this client."""
+
+
+class TopicError(DriftlineError):
+    """A topic cannot be created, or is set up in a way that would lose records or state."""
