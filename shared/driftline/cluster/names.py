@@ -24,14 +24,15 @@ class Names:
         self.inputs = tuple(dict.fromkeys([self.records, self.labels, *settings.topics]))
         self.between_stages = (self.blocks, self.assessed)
         self.outputs = (self.predictions, self.events, self.rejected)
-        self.state = (self.snapshots("drift"), self.snapshots("learner"))
+        self.snapshots = f"{prefix}.snapshots"
+        self.state = (self.snapshots, *map(self.checkpoints, SERVICES))
         for topic in (*self.between_stages, *self.outputs, *self.state):
             if topic in self.inputs:
                 raise SettingsError(f"kafka.topics names {topic}, which Driftline itself writes")
 
-    def snapshots(self, service: Service) -> str:
-        """The compacted topic whose partition N holds the state of the service's input partition N."""
-        return f"{self._prefix}.{service}-snapshots"
+    def checkpoints(self, service: Service) -> str:
+        """The compacted topic of small messages that say where a service stands and which snapshots count."""
+        return f"{self._prefix}.{service}.checkpoints"
 
     def group(self, service: Service) -> str:
         return f"{self._prefix}.{service}"

@@ -21,7 +21,10 @@ _COMPACTED = {
     "cleanup.policy": "compact",
     # Kafka never compacts the open segment, and recovery reads all of it.
     "segment.bytes": str(64 * 2**20),
-    "segment.ms": str(10 * 60 * 1000),
+    "segment.ms": str(10 * 60_000),
+    # A reader that has just seen a checkpoint must still find the snapshot that it names.
+    "min.compaction.lag.ms": str(60_000),
+    "delete.retention.ms": str(10 * 60_000),
 }
 
 

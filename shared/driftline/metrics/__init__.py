@@ -1,0 +1,1 @@
+"""What workers tell Prometheus: the catalogue of metrics, their current values, and the HTTP server."""
