@@ -2,12 +2,14 @@
 
 Python validates and allocates; a kernel only fills the arrays that it is given. Without numba's
 allocator there is no reference counting, which would otherwise cost more than the arithmetic.
-
-numba invalidates a cached kernel only when the kernel's own file changes, so a kernel calls only
-kernels, and reads only constants, of its own module.
 """
 
+import functools
+import hashlib
+import inspect
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,15 +18,40 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything in fast-math except the promise of no NaN or infinity: NaN marks a missing value.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a loop that Python calls."""
-    return cast(Function, numba.njit(fastmath=_FAST_MATH, **_OPTIONS)(function))
+    """Compile a loop that Python calls, and keep the result on disk."""
+    compiled = numba.njit(fastmath=_FAST_MATH, cache=True, **_OPTIONS)(function)
+    # numba would watch only the kernel's own file, and miss a change in a subkernel that it imports.
+    compiled._cache._cache_file._source_stamp = _fingerprint(function.__module__)
+    return cast(Function, compiled)
 
 
 def subkernel(function: Function) -> Function:
     """Compile a loop that only kernels call; it has no Python wrapper, which shortens compilation."""
-    options = _OPTIONS | {"cache": False, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(fastmath=_FAST_MATH, **options)(function))
+    return cast(Function, numba.njit(fastmath=_FAST_MATH, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def unchecked(compiled: Function, *examples: object) -> Function:
+    """A kernel's machine code for arguments of exactly these types, which later calls must keep to.
+
+    Working out the types of a few dozen arrays takes numba longer than one record takes to process.
+    """
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, examples))))
+
+
+@functools.cache
+def _fingerprint(name: str) -> bytes:
+    """A hash of a module's source and of every Driftline module that it draws on."""
+    module = sys.modules[name]
+    digest = hashlib.sha256(Path(inspect.getfile(module)).read_bytes())
+    origins = {
+        value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", name)
+        for value in vars(module).values()
+    }
+    for origin in sorted(origins - {name}):
+        if origin.startswith("driftline.") and not hasattr(sys.modules[origin], "__path__"):
+            digest.update(_fingerprint(origin))
+    return digest.digest()
