@@ -1,0 +1,102 @@
+"""Itemsets of up to three items, each packed into one integer, and their fuzzy supports."""
+
+import numpy as np
+
+from driftline.arrays import F64, I64, U8
+from driftline.fuzzy.items import PLACES, Memberships
+from driftline.kernels import kernel
+
+MAX_LENGTH = 3
+_BITS = 21
+_MASK = (1 << _BITS) - 1
+_SHIFTS = np.array([[2 * _BITS], [_BITS], [0]])
+
+
+def unpack(keys: I64) -> I64:
+    """(3, itemsets): the items in rising order, padded in front with item 0. Longer itemsets sort later."""
+    return np.asarray((keys >> _SHIFTS) & _MASK)
+
+
+def lengths(keys: I64) -> I64:
+    return 1 + (keys > _MASK).astype(np.int64) + (keys >> 2 * _BITS > 0)
+
+
+def extend(parents: I64, items: I64) -> I64:
+    """Each parent joined with each item of a feature that it lacks; sorted, without repeats."""
+    keys = np.empty(len(parents) * len(items), np.int64)
+    keys = np.sort(keys[: _join(parents, items, keys)])
+    return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
+
+
+def subsets(keys: I64) -> I64:
+    """(3, itemsets): what is left of itemsets of three when one item is taken out."""
+    first, second, third = unpack(keys)
+    return np.stack([first << _BITS | second, first << _BITS | third, second << _BITS | third])
+
+
+def find(keys: I64, table: I64) -> I64:
+    """The place of each of the sorted `keys` in the sorted `table`, or -1."""
+    places = np.empty(len(keys), np.int64)
+    _merge(keys, table, places)
+    return places
+
+
+def count(keys: I64, memberships: Memberships) -> I64:
+    """(classes, itemsets): the sum, over a class's rows, of the least membership among the items."""
+    supports = np.empty((len(memberships.starts) - 1, len(keys)), np.int64)
+    _count(keys, *memberships, supports)
+    return supports
+
+
+def correlations(supports: I64, class_totals: I64) -> F64:
+    """(classes, itemsets): FCORR, the correlation between holding an itemset and being of a class."""
+    result = np.empty(supports.shape)
+    _correlate(supports, supports.sum(axis=0), class_totals / class_totals.sum(), class_totals.sum(), result)
+    return result
+
+
+@kernel
+def _join(parents: I64, items: I64, keys: I64) -> int:
+    size = 0
+    for parent in parents:
+        first, second = parent >> _BITS, parent & _MASK
+        for item in items:
+            if item // PLACES != first // PLACES and item // PLACES != second // PLACES:
+                least, greatest = min(first, item), max(second, item)
+                middle = first + second + item - least - greatest
+                keys[size] = least << 2 * _BITS | middle << _BITS | greatest
+                size += 1
+    return size
+
+
+@kernel
+def _merge(keys: I64, table: I64, places: I64) -> None:
+    place = 0
+    for index in range(len(keys)):
+        while place < len(table) and table[place] < keys[index]:
+            place += 1
+        places[index] = place if place < len(table) and table[place] == keys[index] else -1
+
+
+@kernel
+def _count(keys: I64, degrees: U8, starts: I64, supports: I64) -> None:
+    for index in range(len(keys)):
+        key = keys[index]
+        first, second, third = degrees[key >> 2 * _BITS], degrees[key >> _BITS & _MASK], degrees[key & _MASK]
+        for label in range(len(supports)):
+            # Narrow sums and unsigned places let the loop take many rows at once.
+            total = np.uint32(0)
+            for row in range(np.uint64(starts[label]), np.uint64(starts[label + 1])):
+                total = np.uint32(total + min(first[row], second[row], third[row]))
+            supports[label, index] = total
+
+
+@kernel
+def _correlate(supports: I64, totals: I64, priors: F64, whole: int, result: F64) -> None:
+    for label in range(len(priors)):
+        prior = priors[label]
+        for index in range(len(totals)):
+            share = totals[index] / whole
+            spread = share * (1 - share) * prior * (1 - prior)
+            excess = supports[label, index] / whole - share * prior
+            result[label, index] = excess / np.sqrt(spread) if spread > 1e-12 else 0.0

@@ -1,0 +1,162 @@
+"""I-FAC over a sliding window: update the fuzzy sets, then the frequent itemsets, then the rules."""
+
+import functools
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from driftline.arrays import F64, I64, Flags
+from driftline.fuzzy import itemsets, pruning, uwep
+from driftline.fuzzy.clusters import Clusters
+from driftline.fuzzy.items import (
+    FULL,
+    PLACES,
+    Memberships,
+    fuzzify,
+    moved_items,
+    propose_items,
+    used_items,
+    with_shoulders,
+)
+from driftline.fuzzy.rule_base import RuleBase
+from driftline.tables.rows import Rows
+from driftline.tables.scale import UnitScale, fit_scale, sorted_columns
+
+# A number with this few values, such as a flag, reads better as "is 1" than as "is high".
+_FEW_VALUES = 3
+# With fewer new rows than this, their range says little about the scale.
+_ROWS_TO_JUDGE_SCALE = 50
+_BASE_VOTE = 0.02
+
+
+@dataclass(frozen=True, slots=True)
+class MinerSettings:
+    window: int
+    """Rows that supports are counted over; older ones expire."""
+    breadth: int
+    """The most joins to try for each itemset length."""
+    extra_rules: int
+    """Rules a class may have beyond those that the paper's pruning keeps."""
+    cover_rows: int
+    """The latest rows on which the extra rules are chosen."""
+    radius_factor: float = 0.2
+    """The paper's fac: a row farther than fac * sqrt(features / 2) from every cluster starts a new one."""
+    move_tolerance: float = 0.1
+    """The paper's θ, as a share of a feature's range: a fuzzy set that moves less is left as it was."""
+    support_factor: float = 0.1
+    """The minimum support, as a share of the rarest class's frequency."""
+
+
+@dataclass(slots=True)
+class RuleMiner:
+    settings: MinerSettings
+    categorical: Flags
+    exact: Flags
+    """The features whose items are single values."""
+    scale: UnitScale
+    clusters: Clusters
+    shapes: F64
+    """The items, as `propose_items` gives them."""
+    window: Rows = field(default_factory=Rows)
+    frequent: uwep.Frequent = field(default_factory=uwep.Frequent)
+    scaled_on: int = 0
+    """How many rows the scale was fitted on."""
+
+    @classmethod
+    def fit(cls, settings: MinerSettings, categorical: Flags, rows: Rows, classes: int) -> "RuleMiner":
+        """Batch FAC: cluster and mine `rows` from nothing."""
+        rows = rows.last(settings.window)
+        exact = categorical | _has_few_values(rows.values)
+        clusters = Clusters.empty(int(np.count_nonzero(~exact)))
+        shapes = np.full(((len(exact) + 1) * PLACES, 3), np.nan)
+        miner = cls(
+            settings, categorical, exact, fit_scale(rows.values), clusters, shapes, scaled_on=len(rows)
+        )
+        miner._slide(rows, classes)
+        return miner
+
+    def updated(self, rows: Rows, classes: int) -> "RuleMiner":
+        """Take in new rows; this miner is spent. It starts afresh only if its scale no longer suits them."""
+        if len(rows) >= self.settings.window or self._outgrown_by(rows):
+            return self.fit(self.settings, self.categorical, self.window.followed_by(rows), classes)
+        self._slide(rows, classes)
+        return self
+
+    def rule_base(self, columns: I64) -> RuleBase:
+        """The pruned rules, for rows that hold this miner's features in `columns`."""
+        class_totals = _class_totals(self.window, len(self.frequent.supports))
+        priors = class_totals / class_totals.sum()
+        shapes = with_shoulders(self.shapes)
+        rules = pruning.candidate_rules(self.frequent, class_totals)
+        sample = fuzzify(shapes, used_items(shapes), self.window.last(self.settings.cover_rows), len(priors))
+        rules = rules.take(
+            pruning.with_cover(rules, pruning.strongest(rules), priors, sample, self.settings.extra_rules)
+        )
+        items = itemsets.unpack(rules.keys).T
+        items = np.where(
+            items == 0, items[:, :1] + items[:, 1:2] + (items[:, 1:2] == 0) * items[:, 2:], items
+        )
+        conditions = np.dstack([columns[items // PLACES - 1], shapes[items], items % PLACES])
+        weights = rules.correlations * rules.confidences
+        weights /= np.sqrt(np.bincount(rules.classes, minlength=len(priors)))[rules.classes]
+        outcomes = np.column_stack([rules.classes, weights, rules.confidences, rules.correlations])
+        return RuleBase(np.ascontiguousarray(conditions), outcomes, _BASE_VOTE * np.sqrt(priors) + 1e-6)
+
+    def _outgrown_by(self, rows: Rows) -> bool:
+        if min(len(self.window) + len(rows), self.settings.window) >= 2 * self.scaled_on:
+            return True
+        flags = self.exact & ~self.categorical
+        if flags.any():
+            known = self.shapes[PLACES:, 0].reshape(-1, PLACES)[flags, :_FEW_VALUES].T
+            if not _has_few_values(np.concatenate([known, rows.values[:, flags]])).all():
+                return True
+        return False
+
+    def _slide(self, rows: Rows, classes: int) -> None:
+        joined = self.window.followed_by(rows)
+        expired, self.window = joined[: -self.settings.window], joined.last(self.settings.window)
+        before = with_shoulders(self.shapes)
+        self._move_items(rows)
+        shapes = with_shoulders(self.shapes)
+        moved = ((shapes != before) & ~(np.isnan(shapes) & np.isnan(before))).any(axis=1)
+        self.frequent = uwep.update(
+            self.frequent.without(moved) if moved.any() else self.frequent,
+            used_items(shapes),
+            self._increment(shapes, rows, expired, classes),
+            self.settings.breadth,
+        )
+
+    def _move_items(self, rows: Rows) -> None:
+        self.clusters.absorb(
+            self.scale.apply(rows.values).compress(~self.exact, axis=1), self.settings.radius_factor
+        )
+        self.clusters.fade(self.settings.window)
+        proposed = propose_items(self.clusters, self.scale, self.exact, self.window.values)
+        moved = moved_items(self.shapes, proposed, self.scale, self.settings.move_tolerance)
+        self.shapes[moved] = proposed[moved]
+
+    def _increment(self, shapes: F64, added: Rows, expired: Rows, classes: int) -> uwep.Increment:
+        parts = {"added": added, "expired": expired, "window": self.window}
+
+        @functools.cache
+        def memberships(part: str) -> Memberships:
+            return fuzzify(shapes, used_items(shapes), parts[part], classes)
+
+        def count_change(keys: I64) -> I64:
+            change = itemsets.count(keys, memberships("added"))
+            return change - itemsets.count(keys, memberships("expired")) if len(expired) else change
+
+        totals = _class_totals(self.window, classes)
+        threshold = max(int(self.settings.support_factor * totals[totals > 0].min()), FULL)
+        return uwep.Increment(
+            count_change, lambda keys: itemsets.count(keys, memberships("window")), totals, threshold
+        )
+
+
+def _class_totals(rows: Rows, classes: int) -> I64:
+    return np.bincount(rows.labels, minlength=classes) * FULL
+
+
+def _has_few_values(values: F64) -> Flags:
+    columns = sorted_columns(values)
+    return np.asarray(np.count_nonzero(columns[:, 1:] > columns[:, :-1], axis=1) < _FEW_VALUES)

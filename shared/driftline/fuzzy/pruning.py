@@ -1,0 +1,122 @@
+"""From frequent itemsets to a small set of rules."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F32, F64, I64, U8
+from driftline.fuzzy import itemsets
+from driftline.fuzzy.items import FULL, Memberships
+from driftline.fuzzy.uwep import Frequent
+from driftline.kernels import kernel
+
+# A rule's FCORR must be this many standard errors above none, or else plainly high.
+_STANDARD_ERRORS = 2.0
+_PLAINLY_HIGH = 0.3
+# A further rule must add this much cover for each row of its class.
+_LEAST_GAIN = 0.002
+
+
+class Rules(NamedTuple):
+    """Rules "itemset → class", ordered by class and then by length."""
+
+    keys: I64
+    classes: I64
+    correlations: F64
+    confidences: F64
+
+    def take(self, places: I64) -> "Rules":
+        return Rules(
+            self.keys[places], self.classes[places], self.correlations[places], self.confidences[places]
+        )
+
+
+def candidate_rules(frequent: Frequent, class_totals: I64) -> Rules:
+    """A rule for each itemset that is frequent together with a class, and correlated with it."""
+    strengths = itemsets.correlations(frequent.supports, class_totals)
+    least = min(_STANDARD_ERRORS / math.sqrt(class_totals.sum() / FULL), _PLAINLY_HIGH)
+    cells = np.flatnonzero((frequent.supports > frequent.threshold) & (strengths > least))
+    classes, places = np.divmod(cells, max(len(frequent.keys), 1))
+    confidences = frequent.supports.take(cells) / frequent.supports.sum(axis=0)[places]
+    return Rules(frequent.keys[places], classes, strengths.take(cells), confidences)
+
+
+def strongest(rules: Rules) -> I64:
+    """The paper's pruning: the best FCORR for each class and length, less the weaker of two nested rules."""
+    if not len(rules.keys):
+        return np.empty(0, np.int64)
+    groups = rules.classes * itemsets.MAX_LENGTH + itemsets.lengths(rules.keys)
+    bounds = [0, *(np.flatnonzero(np.diff(groups)) + 1).tolist(), len(groups)]
+    best = [
+        start + int(rules.correlations[start:stop].argmax()) for start, stop in itertools.pairwise(bounds)
+    ]
+    items = [set(each) - {0} for each in itemsets.unpack(rules.keys[best]).T.tolist()]
+    classes, strengths = rules.classes[best].tolist(), rules.correlations[best].tolist()
+    nested = [
+        short
+        for short, long in itertools.pairwise(range(len(best)))
+        if classes[short] == classes[long]
+        and items[short] < items[long]
+        and len(items[long] - items[short]) == 1
+    ]
+    dropped = {short + 1 for short in nested if strengths[short] > strengths[short + 1]}
+    dropped |= {
+        short for short in nested if short + 1 not in dropped and strengths[short + 1] > strengths[short]
+    }
+    return np.array([place for index, place in enumerate(best) if index not in dropped], np.int64)
+
+
+def with_cover(rules: Rules, kept: I64, priors: F64, sample: Memberships, extra: int) -> I64:
+    """`kept`, and for each class up to `extra` rules that best explain the rows still left unexplained."""
+    certainty = (rules.confidences - priors[rules.classes]) / (1 - priors[rules.classes])
+    gains = np.full(len(rules.keys), np.inf)
+    gains[kept] = _KEPT
+    rule_starts = np.searchsorted(rules.classes, np.arange(len(priors) + 1))
+    cover = np.zeros(sample.degrees.shape[1], np.float32)
+    worth = (certainty**2 / FULL).astype(np.float32)
+    _cover(itemsets.unpack(rules.keys), worth, rule_starts, *sample, extra, cover, gains)
+    return np.flatnonzero(gains == _CHOSEN)
+
+
+_KEPT = -1.0
+_CHOSEN = -2.0
+
+
+@kernel
+def _cover(
+    items: I64, worth: F32, rule_starts: I64, degrees: U8, starts: I64, extra: int, cover: F32, gains: F64
+) -> None:
+    """Greedy cover. A rule's gain can only fall, so one whose last gain is not the best is passed over."""
+    for label in range(len(starts) - 1):
+        rows = range(np.uint64(starts[label]), np.uint64(starts[label + 1]))
+        added = 0
+        while True:
+            best, best_gain = -1, _LEAST_GAIN * (starts[label + 1] - starts[label])
+            for rule in range(rule_starts[label], rule_starts[label + 1]):
+                if gains[rule] == _KEPT:
+                    best = rule
+                    break
+                if gains[rule] > best_gain and added < extra:
+                    first, second, third = (
+                        degrees[items[0, rule]],
+                        degrees[items[1, rule]],
+                        degrees[items[2, rule]],
+                    )
+                    gain = np.float32(0)
+                    for row in rows:
+                        explained = np.float32(min(first[row], second[row], third[row])) * worth[rule]
+                        gain += max(explained - cover[row], np.float32(0))
+                    gains[rule] = gain
+                    if gain > best_gain:
+                        best, best_gain = rule, gain
+            if best < 0:
+                break
+            added += gains[best] != _KEPT
+            gains[best] = _CHOSEN
+            first, second, third = degrees[items[0, best]], degrees[items[1, best]], degrees[items[2, best]]
+            for row in rows:
+                cover[row] = max(
+                    cover[row], np.float32(min(first[row], second[row], third[row])) * worth[best]
+                )

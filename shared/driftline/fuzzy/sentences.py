@@ -1,0 +1,27 @@
+"""Rules as sentences in the user's names and units."""
+
+from driftline.batch import Schema
+from driftline.fuzzy.items import EXACT, TERMS
+from driftline.fuzzy.rule_base import CLASS, CONFIDENCE, RuleBase
+from driftline.tables.wording import label_text, number_text, value_text
+
+# A centre is shown to about a fifth of its set's width; more digits would be noise.
+_SHOWN_SHARE_OF_WIDTH = 0.2
+
+
+def sentences(rules: RuleBase, schema: Schema) -> list[str]:
+    """For example "price is high (about 0.11) and day is Monday → UP, confidence 0.93"."""
+    return [
+        " and ".join(dict.fromkeys(_clause(condition, schema) for condition in conditions))
+        + f" → {label_text(schema.classes[int(outcome[CLASS])])}, confidence {outcome[CONFIDENCE]:.2f}"
+        for conditions, outcome in zip(rules.conditions.tolist(), rules.outcomes.tolist(), strict=True)
+    ]
+
+
+def _clause(condition: list[float], schema: Schema) -> str:
+    column, centre, below, above, place = condition
+    name = schema.features[int(column)]
+    if above == EXACT:
+        return f"{name} is {value_text(schema, int(column), centre)}"
+    about = number_text(centre, _SHOWN_SHARE_OF_WIDTH / max(below, above))
+    return f"{name} is {TERMS[int(place)]} (about {about})"

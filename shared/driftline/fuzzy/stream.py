@@ -1,0 +1,98 @@
+"""The FAC of one stream, at a cost that falls as the concept settles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from driftline.arrays import F32, F64, I32, I64
+from driftline.batch import Schema
+from driftline.fuzzy.miner import MinerSettings, RuleMiner
+from driftline.fuzzy.rule_base import RuleBase
+from driftline.fuzzy.sentences import sentences
+from driftline.tables.pace import Pace
+from driftline.tables.rows import Rows
+
+MAX_FEATURES = 10
+_WINDOW = 1000
+_SAMPLE = 500
+"""Of the labels between two minings, only the latest this many enter the window."""
+
+
+def _young_pace() -> Pace:
+    return Pace(growth=3, longest_wait=2500, due=16)
+
+
+def _settings(classes: int) -> MinerSettings:
+    """Work grows with candidates times classes, and a vote with rules, so both shrink as classes grow."""
+    breadth = min(1600, max(16_000 // classes, 64))
+    return MinerSettings(_WINDOW, breadth, extra_rules=min(8, 48 // classes), cover_rows=256)
+
+
+@dataclass(slots=True)
+class StreamRules:
+    """Rules that are frozen between calls of `update` and `refit`."""
+
+    rules: RuleBase = field(default_factory=RuleBase.empty)
+    revision: int = 0
+    """Rises whenever `rules` is replaced."""
+    capped_minings: int = 0
+    """How often there were more candidate itemsets than could be tried."""
+    columns: I64 = field(default_factory=lambda: np.empty(0, np.int64))
+    miner: RuleMiner | None = None
+    waiting: Rows = field(default_factory=Rows)
+    pace: Pace = field(default_factory=_young_pace)
+    _sentences: list[str] | None = field(default=None, init=False)
+
+    @property
+    def rule_count(self) -> int:
+        return len(self.rules.outcomes)
+
+    def predict(self, values: F64, probabilities: F32, strongest: I32) -> None:
+        """Fill, for each row and class, the probability and the strongest firing rule or NO_RULE."""
+        self.rules.predict(values, probabilities, strongest)
+
+    def sentences(self, schema: Schema) -> list[str]:
+        """The rules in words, by rule number."""
+        if self._sentences is None:
+            self._sentences = sentences(self.rules, schema)
+        return self._sentences
+
+    def update(self, schema: Schema, values: F64, labels: I32, features: Sequence[int] | I64) -> None:
+        """Take the labelled rows since the last call; `features` are the columns to use, best first."""
+        self.pace.age += len(labels)
+        if self.miner and not np.array_equal(self.miner.categorical, _categorical(schema, self.columns)):
+            self.refit(schema, values, labels, features)
+        elif self.pace.wait < _SAMPLE:
+            self.waiting = self.waiting.followed_by(Rows(values, labels).last(_SAMPLE)).last(_SAMPLE)
+            if self.pace.wait <= 0:
+                self._mine(schema, self.waiting, features)
+
+    def refit(self, schema: Schema, values: F64, labels: I32, features: Sequence[int] | I64) -> None:
+        """Forget the old concept, and start from the rows that followed a change."""
+        self.miner, self.waiting, self.pace = None, Rows(), _young_pace()
+        self._publish(RuleBase.empty())
+        self.pace.age = len(labels)
+        if len(labels):
+            self._mine(schema, Rows(values, labels), features)
+
+    def _mine(self, schema: Schema, rows: Rows, features: Sequence[int] | I64) -> None:
+        columns, classes = np.sort(np.array(features[:MAX_FEATURES], np.int64)), len(schema.classes)
+        rows = Rows(rows.values.take(columns, axis=1), rows.labels)
+        if self.miner and np.array_equal(columns, self.columns):
+            self.miner.settings = _settings(classes)
+            self.miner = self.miner.updated(rows, classes)
+        else:
+            self.miner = RuleMiner.fit(_settings(classes), _categorical(schema, columns), rows, classes)
+        self.columns, self.waiting = columns, Rows()
+        self.capped_minings += self.miner.frequent.capped
+        self.pace.postpone()
+        self._publish(self.miner.rule_base(columns))
+
+    def _publish(self, rules: RuleBase) -> None:
+        self.rules, self._sentences = rules, None
+        self.revision += 1
+
+
+def _categorical(schema: Schema, columns: I64) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+    return np.array([schema.categorical[column] for column in columns], bool)

@@ -1,0 +1,136 @@
+"""Primary values as JSON, in the user's names and units."""
+
+from typing import Any
+
+import numpy as np
+
+from driftline.arrays import F64, I32, Flags
+from driftline.batch import Schema
+from driftline.profiles.intervals import cut_points, value_codes
+from driftline.profiles.primary import (
+    MAX_INTERVALS,
+    PrimaryValues,
+    Tally,
+    Thresholds,
+    code_widths,
+    tally_values,
+)
+from driftline.tables.rows import Rows
+from driftline.tables.wording import number_text, value_text
+
+Json = dict[str, Any]
+
+MAX_LISTED = 10
+"""Values listed for a class, strongest first; the rest are counted in `omitted`."""
+# A value near a threshold crosses it by chance, so a change must also be this many standard errors.
+_STANDARD_ERRORS = 2.5
+
+
+def class_profiles(schema: Schema, values: F64, labels: I32) -> list[Json]:
+    """For each class among the rows: `class`, `records`, its primary `values` and how many are `omitted`."""
+    categorical = np.array(schema.categorical, bool)
+    model = PrimaryValues.extract(Rows(values, labels), categorical, len(schema.classes), Thresholds())
+    return describe(model, schema, labels)
+
+
+def describe(model: PrimaryValues, schema: Schema, labels: I32) -> list[Json]:
+    """`class_profiles` for values already extracted from rows with these labels."""
+    primary = [tally.primary(model.thresholds) for tally in model.tallies]
+    found = _by_class(schema, model.cuts, model.tallies, primary)
+    return [
+        {
+            "class": schema.classes[label],
+            "records": records,
+            "values": found[label][:MAX_LISTED],
+            "omitted": len(found[label][MAX_LISTED:]),
+        }
+        for label, records in enumerate(np.bincount(labels).tolist())
+        if records
+    ]
+
+
+def profile_changes(
+    schema: Schema, before_values: F64, before_labels: I32, after_values: F64, after_labels: I32
+) -> list[Json]:
+    """For each class whose profile changed: `class`, the values `gained` and `lost`, and `omitted`."""
+    classes, categorical, split = len(schema.classes), np.array(schema.categorical, bool), len(before_labels)
+    # Both periods share their intervals, which are cut to tell apart periods as well as classes.
+    both = Rows(before_values, before_labels).followed_by(
+        Rows(after_values, after_labels + np.int32(classes))
+    )
+    cuts = cut_points(both, categorical, MAX_INTERVALS)
+    codes = value_codes(both.values, categorical, cuts)
+    before = tally_values(codes[:split], before_labels, classes, code_widths(codes))
+    after = tally_values(codes[split:], after_labels, classes, code_widths(codes))
+    gained = _by_class(schema, cuts, after, list(map(_only_in, after, before)))
+    lost = _by_class(schema, cuts, before, list(map(_only_in, before, after)))
+    return [
+        {
+            "class": name,
+            "gained": gains[:MAX_LISTED],
+            "lost": losses[:MAX_LISTED],
+            "omitted": len(gains[MAX_LISTED:]) + len(losses[MAX_LISTED:]),
+        }
+        for name, gains, losses in zip(schema.classes, gained, lost, strict=True)
+        if gains or losses
+    ]
+
+
+def _only_in(here: Tally, there: Tally) -> Flags:
+    """The values that are primary `here` and not `there`, by more than chance."""
+    only = here.primary(Thresholds()) & ~there.primary(Thresholds())
+    if not only.any():
+        return only
+    # A value's tally is two proportions: among the class's rows, and among all the others.
+    differs = _differs(here, there) | _differs(_other_classes(here), _other_classes(there))
+    # A class that is absent `there` has no proportion to compare; its own share must differ instead.
+    absent = (there.sizes == 0) & _differs(_class_shares(here), _class_shares(there))
+    return np.asarray(only & (differs | absent))
+
+
+def _other_classes(tally: Tally) -> Tally:
+    return Tally(tally.counts.sum(axis=0) - tally.counts, tally.sizes.sum() - tally.sizes)
+
+
+def _class_shares(tally: Tally) -> Tally:
+    return Tally(tally.sizes, np.full_like(tally.sizes, tally.sizes.sum()))
+
+
+def _differs(first: Tally, second: Tally) -> Flags:
+    """The two-proportion z-test on coverage; false where either side has no rows."""
+    total = np.maximum(first.sizes + second.sizes, 1)
+    pooled = (first.counts + second.counts) / total
+    evidence = (first.coverage - second.coverage) ** 2 * first.sizes * second.sizes / total
+    return np.asarray(evidence > _STANDARD_ERRORS**2 * pooled * (1 - pooled))
+
+
+def _by_class(schema: Schema, cuts: list[F64], tallies: list[Tally], chosen: list[Flags]) -> list[list[Json]]:
+    found: list[list[Json]] = [[] for _ in schema.classes]
+    for feature, (tally, flags) in enumerate(zip(tallies, chosen, strict=True)):
+        if not flags.any():
+            continue
+        coverage, specificity = tally.coverage, tally.specificity
+        for label, code in np.argwhere(flags).tolist():
+            value = _value_words(schema, feature, code, cuts[feature].tolist())
+            found[label].append(
+                {
+                    "feature": schema.features[feature],
+                    "value": value,
+                    "text": f"{schema.features[feature]} is {value}",
+                    "coverage": round(float(coverage[label, code]), 3),
+                    "specificity": round(float(specificity[label, code]), 3),
+                }
+            )
+    return [sorted(each, key=lambda entry: -entry["coverage"] - entry["specificity"]) for each in found]
+
+
+def _value_words(schema: Schema, feature: int, code: int, cuts: list[float]) -> str:
+    if schema.categorical[feature]:
+        return value_text(schema, feature, code)
+    if not cuts:
+        return "present"
+    if code == 0:
+        return f"at most {number_text(cuts[0])}"
+    if code == len(cuts):
+        return f"above {number_text(cuts[-1])}"
+    return f"between {number_text(cuts[code - 1])} and {number_text(cuts[code])}"

@@ -1,0 +1,131 @@
+"""The default reducer: an attribute belongs only if it raises dependency more than shuffled copies do.
+
+On continuous data every noise column raises dependency, so the paper's stopping rule keeps them all.
+Here each attribute is replaced by its ranks, with ties in random order. All attributes are then
+permutations of the same levels, so one set of shuffled copies serves as the control for all.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftline.arrays import F64, I64
+from driftline.reduction.table import FAR, Table
+from driftline.tables.rows import Rows
+
+FEWEST_ROWS = 16
+_MAX_SIZE = 16
+_SHUFFLES = 16
+# In standard deviations of the shuffled copies: beyond the best that chance gives, to join; and to stay.
+_MARGIN_TO_JOIN = 1.5
+_MARGIN_TO_STAY = 2.0
+_SCREENED_CLASSES = 4
+
+
+def significant_reduct(
+    rows: Rows, start: Sequence[int], pairs: int, random: np.random.Generator
+) -> list[int]:
+    """The attributes that the class depends on, most useful first; none if nothing beats chance.
+
+    The search sets out from the reduct `start`, and tries `pairs` pairs for attributes that matter
+    only together.
+    """
+    if len(rows) < FEWEST_ROWS or rows.labels.min() == rows.labels.max():
+        return list(start)
+    search = _Search(_ranked_table(rows, random), rows.values.shape[1])
+    promising = _promising_pairs(search.table, search.width, pairs)
+    reduct = search.pruned(list(start))
+    kept = len(reduct)
+    while len(reduct) < _MAX_SIZE and (found := search.additions(reduct, promising)):
+        reduct += found
+    return reduct if len(reduct) == kept else search.pruned(reduct)
+
+
+@dataclass(frozen=True, slots=True)
+class _Search:
+    table: Table
+    """The real attributes, followed by the shuffled copies."""
+    width: int
+
+    @property
+    def shuffled(self) -> range:
+        return range(self.width, self.width + _SHUFFLES)
+
+    def additions(self, reduct: list[int], promising: I64) -> list[int]:
+        """The best attribute if it beats chance, else the best pair if that does."""
+        outside = [attribute for attribute in range(self.width) if attribute not in reduct]
+        if not outside:
+            return []
+        scores = self._scores(reduct, outside)
+        if scores.max() > _best_by_chance(len(outside)) + _MARGIN_TO_JOIN:
+            return [outside[scores.argmax()]]
+        return self._best_pair(reduct, promising[~np.isin(promising, reduct).any(axis=1)])
+
+    def pruned(self, reduct: list[int]) -> list[int]:
+        """Drop, weakest first, attributes that add no more than chance to the others; sort the rest."""
+        while reduct:
+            scores = [
+                self._scores([other for other in reduct if other != each], [each])[0] for each in reduct
+            ]
+            reduct = [reduct[place] for place in np.argsort(scores, kind="stable")[::-1]]
+            if min(scores) > _MARGIN_TO_STAY:
+                break
+            reduct.pop()
+        return reduct
+
+    def _best_pair(self, reduct: list[int], pairs: I64) -> list[int]:
+        if not len(pairs):
+            return []
+        pairs = pairs[np.argsort(pairs[:, 0], kind="stable")]
+        groups = np.split(pairs, np.flatnonzero(np.diff(pairs[:, 0])) + 1)
+        real = np.concatenate(
+            [self._totals([*reduct, group[0, 0]], group[:, 1].tolist()) for group in groups]
+        )
+        control = self._totals([*reduct, self.shuffled[0]], self.shuffled[1:])
+        if _standardised(real, control).max() <= _best_by_chance(math.comb(self.width, 2)) + _MARGIN_TO_JOIN:
+            return []
+        pair: list[int] = pairs[real.argmax()].tolist()
+        return pair
+
+    def _scores(self, base: list[int], candidates: list[int]) -> F64:
+        totals = self._totals(base, [*self.shuffled, *candidates])
+        return _standardised(totals[_SHUFFLES:], totals[:_SHUFFLES])
+
+    def _totals(self, base: list[int], candidates: Sequence[int]) -> I64:
+        return np.asarray(self.table.regions_with(base, candidates).sum(axis=1))
+
+
+def _standardised(totals: I64, control: I64) -> F64:
+    return np.asarray((totals - control.mean()) / max(control.std(ddof=1), 1.0))
+
+
+def _best_by_chance(tries: int) -> float:
+    """About the largest of so many standard normal draws."""
+    return math.sqrt(2 * math.log(max(tries, 4)))
+
+
+def _ranked_table(rows: Rows, random: np.random.Generator) -> Table:
+    size, width = rows.values.shape
+    orders = random.permuted(np.tile(np.arange(size), (width + _SHUFFLES, 1)), axis=1)
+    # Sorting shuffled rows breaks ties at random. Gaps sort last, so a telling gap counts too.
+    mixed = np.take_along_axis(rows.values.T, orders[:width], axis=1)
+    orders[:width] = np.take_along_axis(orders[:width], mixed.argsort(axis=1), axis=1)
+    levels = np.empty(orders.shape, np.int16)
+    np.put_along_axis(levels, orders, np.arange(size) * FAR // size, axis=1)
+    return Table(levels, np.zeros(len(levels), bool), rows.labels.copy())
+
+
+def _promising_pairs(table: Table, width: int, count: int) -> I64:
+    """(pairs, 2): the pairs whose product goes most with a class. Trying every pair would cost too much."""
+    # Small whole numbers keep the products exact, whatever order BLAS adds them in.
+    centred = (table.levels[:width] // (FAR // 8) * 2 - 7).astype(np.float32)
+    whole, sizes = centred @ centred.T, np.bincount(table.labels)
+    evidence = np.zeros((width, width), np.float32)
+    for label in np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes) - 1, _SCREENED_CLASSES)]:
+        members, share = centred[:, table.labels == label], float(sizes[label] / len(table.labels))
+        evidence += (members @ members.T - share * whole) ** 2 / (share * (1 - share))
+    firsts, seconds = np.triu_indices(width, 1)
+    best = np.argpartition(-evidence[firsts, seconds], count)[:count] if count < len(firsts) else slice(None)
+    return np.column_stack([firsts[best], seconds[best]])

@@ -1,0 +1,1 @@
+"""Labelled rows in the user's units, as the rule miner, the reducer and the class profiles take them."""

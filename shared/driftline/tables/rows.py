@@ -1,0 +1,32 @@
+"""A run of labelled rows."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from driftline.arrays import F64, I32
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    values: F64 = field(default_factory=lambda: np.empty((0, 0)))
+    """(rows, features), oldest first: numbers, category codes, NaN if missing."""
+    labels: I32 = field(default_factory=lambda: np.empty(0, np.int32))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, span: slice) -> "Rows":
+        return Rows(self.values[span], self.labels[span])
+
+    def last(self, count: int) -> "Rows":
+        return self[max(len(self) - count, 0) :]
+
+    def followed_by(self, later: "Rows") -> "Rows":
+        """A copy of both. Features that only `later` has are missing in the earlier rows."""
+        size, width = self.values.shape
+        values = np.empty((size + len(later), later.values.shape[1]))
+        values[:size, :width] = self.values
+        values[:size, width:] = np.nan
+        values[size:] = later.values
+        return Rows(values, np.concatenate([self.labels, later.labels]))

@@ -1,0 +1,63 @@
+"""Min-max scaling that a few wild values cannot flatten."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F64
+from driftline.kernels import kernel
+
+# Differences of numbers within these bounds neither overflow nor have an infinite inverse.
+_LARGEST = 1e300
+_SMALLEST_SPAN = 1e-300
+# A value is an outlier when it lies this many times the middle 80%'s width outside that middle.
+_FENCE = 1.5
+
+
+class UnitScale(NamedTuple):
+    """Per feature, the range of its values without outliers."""
+
+    low: F64
+    span: F64
+
+    def apply(self, values: F64) -> F64:
+        """The values on a scale from 0 to 1, with outliers at the ends and gaps kept."""
+        return (np.minimum(np.maximum(values, self.low), self.low + self.span) - self.low) / self.span
+
+
+def fit_scale(values: F64) -> UnitScale:
+    scale = UnitScale(np.zeros(values.shape[1]), np.ones(values.shape[1]))
+    _fill_ranges(sorted_columns(values), scale.low, scale.span)
+    return scale
+
+
+def sorted_columns(values: F64) -> F64:
+    """(features, rows): each feature's values in rising order, gaps last."""
+    columns = np.array(values.T, order="C")
+    columns.sort()
+    return columns
+
+
+@kernel
+def _fill_ranges(columns: F64, low: F64, span: F64) -> None:
+    for feature in range(len(columns)):
+        column = columns[feature]
+        last = len(column) - 1
+        while last >= 0 and np.isnan(column[last]):
+            last -= 1
+        if last < 0:
+            continue
+        lower = (last + 8) // 10
+        upper = last - lower
+        # Where one value fills the middle, the nearest other values give the width.
+        while column[lower] == column[upper] and lower > 0:
+            lower -= 1
+            upper += 1
+        reach = _FENCE * (column[upper] - column[lower])
+        first = 0
+        while column[first] < column[lower] - reach:
+            first += 1
+        while column[last] > column[upper] + reach:
+            last -= 1
+        low[feature] = min(max(column[first], -_LARGEST), _LARGEST)
+        span[feature] = max(min(column[last], _LARGEST) - low[feature], _SMALLEST_SPAN)
