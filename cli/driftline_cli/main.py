@@ -12,6 +12,9 @@ from driftline_cli.terminal import say
 # A command's name, and its function as `module:function` under `commands/`, in the order of `--help`.
 COMMANDS: dict[str, str] = {
     # "replay": "replay:replay",
+    "up": "local:up",
+    "broker": "local:broker",
+    "tail": "tail:tail",
 }
 
 

@@ -1,5 +1,6 @@
 """Keyword arguments for the Kafka clients, so that security is set once for all of them."""
 
+import logging
 import ssl
 from typing import Any
 
@@ -27,10 +28,17 @@ def security_options(settings: KafkaSettings) -> dict[str, Any]:
     if settings.uses_tls:
         options["ssl_context"] = _tls_context(settings)
     if settings.uses_sasl:
+        # At the debug level these log every byte sent, and a PLAIN login holds the password.
+        for wire in ("aiokafka.conn", "kafka.net.connection", "kafka.protocol.parser"):
+            logging.getLogger(wire).addFilter(_is_above_debug)
         options["sasl_mechanism"] = settings.sasl_mechanism
         options["sasl_plain_username"] = settings.username
         options["sasl_plain_password"] = _Secret(settings.password)
     return options
+
+
+def _is_above_debug(record: logging.LogRecord) -> bool:
+    return record.levelno > logging.DEBUG
 
 
 def _tls_context(settings: KafkaSettings) -> ssl.SSLContext:

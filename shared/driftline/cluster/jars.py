@@ -12,6 +12,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from driftline.cluster.errors import BrokerError
+from driftline.cluster.processes import Child
 
 KAFKA_VERSION = "4.1.1"
 _OLDEST_JAVA = 17
@@ -69,15 +70,14 @@ def _fetch(jars: Path, progress: Progress) -> None:
 
 def _run_maven(maven: str, project: Path, progress: Progress) -> None:
     options = [f"-Dkafka.version={KAFKA_VERSION}", "-DincludeScope=runtime", "-DoutputDirectory=jars"]
-    command = [maven, "--batch-mode", *options, _COPY_JARS]
+    run = Child([maven, "--batch-mode", "--file", str(project), *options, _COPY_JARS], subprocess.PIPE)
     complaints = []
-    with subprocess.Popen(
-        command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as run:
-        for line in run.stdout or ():
-            if downloaded := re.search(r"Downloaded .*/(\S+\.jar \([\d.]+ MB)", line):
-                progress(f"  {downloaded[1]})")
+    assert run.process.stdout is not None
+    with run.process.stdout as output:
+        for line in (raw.decode(errors="replace") for raw in output):
+            if large_jar := re.search(r"Downloaded .*/(\S+\.jar) \(([\d.]+ MB)", line):
+                progress(f"  {large_jar[1]}, {large_jar[2]}")
             elif "[INFO]" not in line:
                 complaints.append(line)
-    if run.returncode:
+    if run.finish():
         raise BrokerError("Maven could not fetch Apache Kafka:\n" + "".join(complaints[:5]))

@@ -1,6 +1,7 @@
 """Child processes that cannot outlive this one."""
 
 import contextlib
+import os
 import socket
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -19,14 +20,14 @@ class Child:
     def __init__(
         self,
         command: Sequence[str],
-        output: IO[bytes] | None = None,
+        output: IO[bytes] | int | None = None,
         environment: Mapping[str, str] | None = None,
     ) -> None:
         self.process = subprocess.Popen(
             ["/bin/sh", "-c", _TETHER, "driftline-tether", *command],
             stdin=subprocess.PIPE,
             stdout=output,
-            stderr=output,
+            stderr=subprocess.STDOUT,
             env=environment,
             start_new_session=True,
         )
@@ -54,6 +55,15 @@ class Child:
         assert self.process.stdin is not None
         self.process.stdin.close()
         self.process.wait()
+
+
+def port_problem(port: int) -> str | None:
+    """Why nothing can listen on this loopback port, if that is so."""
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError as error:
+        return os.strerror(error.errno or 0)
+    return None
 
 
 def free_ports(count: int) -> list[int]:

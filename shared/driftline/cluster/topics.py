@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from kafka import KafkaAdminClient
+from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.errors import NoError, TopicAlreadyExistsError, TopicAuthorizationFailedError, for_code
 
@@ -59,6 +59,16 @@ def partition_counts(admin: KafkaAdminClient, topics: list[str]) -> dict[str, in
         if topic["partitions"]:
             counts[topic["name"]] = len(topic["partitions"])
     return counts
+
+
+def existing_partitions(admin: KafkaAdminClient, topics: list[str]) -> list[TopicPartition]:
+    """Every partition of topics that a worker should already have created."""
+    counts = partition_counts(admin, topics)
+    if missing := [topic for topic in topics if topic not in counts]:
+        raise TopicError(
+            f"There is no topic {missing[0]}. Driftline has not run here, or it has another kafka.prefix."
+        )
+    return [TopicPartition(topic, number) for topic in topics for number in range(counts[topic])]
 
 
 def _layout(topic: str, names: Names, partitions: int, brokers: int) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Running Kafka and the workers as children of one command."""

@@ -1,0 +1,99 @@
+"""One worker of each service, kept running."""
+
+import dataclasses
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import reduce
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
+from operator import getitem
+
+from driftline.cluster.names import SERVICES, Service
+from driftline.cluster.processes import LOOPBACK, Child, free_ports, port_problem
+from driftline.errors import DriftlineError
+from driftline.metrics.server import DEFAULT_PORTS
+from driftline.settings import Settings
+from driftline.settings.loading import known_keys, variable_name
+from driftline_cli.terminal import say
+
+_MOST_RESTARTS_A_MINUTE = 3
+
+
+class Worker:
+    def __init__(self, service: Service, port: int, settings: Settings) -> None:
+        self.service = service
+        host = settings.worker.metrics_host
+        self.address = (LOOPBACK if host == "0.0.0.0" else host, port)
+        self._environment = environment_for(settings)
+        self._restarts: list[float] = []
+        self.child = self._start()
+
+    def wait_until_ready(self) -> None:
+        while not self._is_ready():
+            if not self.child.running:
+                raise DriftlineError(f"The {self.service} worker stopped before it was ready.")
+            time.sleep(0.1)
+
+    def revive(self) -> None:
+        """A worker that has lost its place, say while the machine slept, exits and expects a restart."""
+        if self.child.running:
+            return
+        ending = f"The {self.service} worker ended with status {self.child.finish()}"
+        now = time.monotonic()
+        self._restarts = [*(then for then in self._restarts if now - then < 60), now]
+        if len(self._restarts) > _MOST_RESTARTS_A_MINUTE:
+            raise DriftlineError(f"{ending}, after {_MOST_RESTARTS_A_MINUTE} restarts within a minute.")
+        say(f"{ending}; starting it again")
+        self.child = self._start()
+
+    def _start(self) -> Child:
+        # -P keeps modules in the user's working directory from shadowing ours.
+        program = [sys.executable, "-P", "-m", "driftline_cli"]
+        arguments = [self.service, "--metrics-port", str(self.address[1])]
+        return Child([*program, *arguments], sys.stderr.fileno(), self._environment)
+
+    def _is_ready(self) -> bool:
+        try:
+            with closing(HTTPConnection(*self.address, timeout=5)) as connection:
+                connection.request("GET", "/readyz")
+                return connection.getresponse().status == HTTPStatus.OK
+        except (OSError, HTTPException):
+            return False
+
+
+@contextmanager
+def running_workers(settings: Settings, first_port: int | None) -> Iterator[list[Worker]]:
+    ports = _metrics_ports(first_port)
+    workers = [Worker(service, port, settings) for service, port in zip(SERVICES, ports, strict=True)]
+    try:
+        for worker in workers:
+            worker.wait_until_ready()
+        yield workers
+    finally:
+        for worker in workers:
+            worker.child.process.terminate()
+        for worker in workers:
+            worker.child.finish(patience=30)
+
+
+def environment_for(settings: Settings) -> dict[str, str]:
+    """Gives a child exactly these settings. On its command line, any user could read the passwords."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("DRIFTLINE_")}
+    environment["DRIFTLINE_CONFIG"] = os.devnull
+    tree = dataclasses.asdict(settings)
+    for key in known_keys():
+        value = reduce(getitem, key.split("."), tree)
+        if value is not None:
+            environment[variable_name(key)] = value if isinstance(value, str) else json.dumps(value)
+    return environment
+
+
+def _metrics_ports(first: int | None) -> list[int]:
+    if first:
+        return [first + place for place in range(len(SERVICES))]
+    usual = [DEFAULT_PORTS[service] for service in SERVICES]
+    return free_ports(len(usual)) if any(map(port_problem, usual)) else usual

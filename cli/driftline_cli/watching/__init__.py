@@ -1,0 +1,1 @@
+"""Looking at a running deployment from outside: what `tail` and `status` read and print."""
