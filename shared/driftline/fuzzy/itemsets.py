@@ -17,6 +17,14 @@ def unpack(keys: I64) -> I64:
     return np.asarray((keys >> _SHIFTS) & _MASK)
 
 
+def padded_items(keys: I64) -> I64:
+    """(itemsets, 3): the items in rising order, with the first repeated to make three."""
+    items = unpack(keys)
+    for place in (1, 0):
+        items[place] = np.where(items[place], items[place], items[place + 1])
+    return items.T
+
+
 def lengths(keys: I64) -> I64:
     return 1 + (keys > _MASK).astype(np.int64) + (keys >> 2 * _BITS > 0)
 

@@ -9,6 +9,7 @@ from driftline.arrays import F64, I64, Flags
 from driftline.fuzzy import itemsets, pruning, uwep
 from driftline.fuzzy.clusters import Clusters
 from driftline.fuzzy.items import (
+    CENTRE,
     FULL,
     PLACES,
     Memberships,
@@ -19,14 +20,15 @@ from driftline.fuzzy.items import (
     with_shoulders,
 )
 from driftline.fuzzy.rule_base import RuleBase
+from driftline.fuzzy.weights import fit_weights
 from driftline.tables.rows import Rows
 from driftline.tables.scale import UnitScale, fit_scale, sorted_columns
 
 # A number with this few values, such as a flag, reads better as "is 1" than as "is high".
 _FEW_VALUES = 3
-# With fewer new rows than this, their range says little about the scale.
-_ROWS_TO_JUDGE_SCALE = 50
-_BASE_VOTE = 0.02
+# The scale is renewed when, in a sample of the window, an end of a range has shifted by this share.
+_RANGE_SHIFT = 0.5
+_ROWS_TO_JUDGE_SCALE = 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,14 +74,17 @@ class RuleMiner:
         miner = cls(
             settings, categorical, exact, fit_scale(rows.values), clusters, shapes, scaled_on=len(rows)
         )
-        miner._slide(rows, classes)
+        miner._slide(Rows().followed_by(rows), len(rows), classes)
         return miner
 
-    def updated(self, rows: Rows, classes: int) -> "RuleMiner":
+    def updated(self, categorical: Flags, rows: Rows, classes: int) -> "RuleMiner":
         """Take in new rows; this miner is spent. It starts afresh only if its scale no longer suits them."""
-        if len(rows) >= self.settings.window or self._outgrown_by(rows):
-            return self.fit(self.settings, self.categorical, self.window.followed_by(rows), classes)
-        self._slide(rows, classes)
+        joined = self.window.followed_by(rows)
+        retyped = categorical != self.categorical
+        joined.values[: len(self.window), retyped] = np.nan
+        if len(rows) >= self.settings.window or retyped.any() or self._outgrown_by(joined, len(rows)):
+            return self.fit(self.settings, categorical, joined, classes)
+        self._slide(joined, len(rows), classes)
         return self
 
     def rule_base(self, columns: I64) -> RuleBase:
@@ -92,29 +97,29 @@ class RuleMiner:
         rules = rules.take(
             pruning.with_cover(rules, pruning.strongest(rules), priors, sample, self.settings.extra_rules)
         )
-        items = itemsets.unpack(rules.keys).T
-        items = np.where(
-            items == 0, items[:, :1] + items[:, 1:2] + (items[:, 1:2] == 0) * items[:, 2:], items
-        )
+        items = itemsets.padded_items(rules.keys)
         conditions = np.dstack([columns[items // PLACES - 1], shapes[items], items % PLACES])
-        weights = rules.correlations * rules.confidences
-        weights /= np.sqrt(np.bincount(rules.classes, minlength=len(priors)))[rules.classes]
+        weights, base_votes = fit_weights(rules, priors, sample)
         outcomes = np.column_stack([rules.classes, weights, rules.confidences, rules.correlations])
-        return RuleBase(np.ascontiguousarray(conditions), outcomes, _BASE_VOTE * np.sqrt(priors) + 1e-6)
+        return RuleBase(np.ascontiguousarray(conditions), outcomes, base_votes)
 
-    def _outgrown_by(self, rows: Rows) -> bool:
-        if min(len(self.window) + len(rows), self.settings.window) >= 2 * self.scaled_on:
+    def _outgrown_by(self, joined: Rows, added: int) -> bool:
+        window = joined.last(self.settings.window)
+        if len(window) >= 2 * self.scaled_on:
             return True
         flags = self.exact & ~self.categorical
         if flags.any():
-            known = self.shapes[PLACES:, 0].reshape(-1, PLACES)[flags, :_FEW_VALUES].T
-            if not _has_few_values(np.concatenate([known, rows.values[:, flags]])).all():
+            known = self.shapes[PLACES:, CENTRE].reshape(-1, PLACES)[flags].T
+            if not _has_few_values(np.concatenate([known, joined.last(added).values[:, flags]])).all():
                 return True
-        return False
+        old, new = self.scale, fit_scale(window.values[:: 1 + len(window) // _ROWS_TO_JUDGE_SCALE])
+        shift = np.maximum(np.abs(new.low - old.low), np.abs(new.low + new.span - old.low - old.span))
+        return bool(np.any((shift > _RANGE_SHIFT * np.maximum(old.span, new.span)) & ~self.exact))
 
-    def _slide(self, rows: Rows, classes: int) -> None:
-        joined = self.window.followed_by(rows)
-        expired, self.window = joined[: -self.settings.window], joined.last(self.settings.window)
+    def _slide(self, joined: Rows, added: int, classes: int) -> None:
+        """`joined` is the old window followed by `added` new rows."""
+        rows, expired = joined.last(added), joined[: -self.settings.window]
+        self.window = joined.last(self.settings.window)
         before = with_shoulders(self.shapes)
         self._move_items(rows)
         shapes = with_shoulders(self.shapes)

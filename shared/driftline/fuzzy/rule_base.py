@@ -1,4 +1,4 @@
-"""The frozen rules, and their vote."""
+"""The frozen rules, and their vote. A class's probability goes with the cube of its votes."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class RuleBase(NamedTuple):
     """Rules in order of class."""
 
     conditions: F64
-    """(rules, 3, 5): COLUMN to PLACE of each condition. A shorter rule repeats its last condition."""
+    """(rules, 3, 5): COLUMN to PLACE of each condition. A shorter rule repeats its first condition."""
     outcomes: F64
     """(rules, 4): CLASS to CORRELATION."""
     base_votes: F64
@@ -57,7 +57,7 @@ def vote(rules: RuleBase, row: F64, probabilities: F32, strongest: I32) -> None:
     conditions, outcomes, base_votes = rules
     rule, total = 0, 0.0
     for label in range(len(probabilities)):
-        votes = base_votes[label] if label < len(base_votes) else 1e-6
+        votes = base_votes[label] if label < len(base_votes) else 1e-4
         best, best_strength = NO_RULE, 0.0
         while rule < len(outcomes) and outcomes[rule, CLASS] == label:
             firing = _firing(conditions, rule, row)
@@ -66,9 +66,9 @@ def vote(rules: RuleBase, row: F64, probabilities: F32, strongest: I32) -> None:
             if strength > best_strength:
                 best, best_strength = rule, strength
             rule += 1
-        probabilities[label] = votes * votes
+        probabilities[label] = votes**3
         strongest[label] = best
-        total += votes * votes
+        total += votes**3
     for label in range(len(probabilities)):
         probabilities[label] /= total
 

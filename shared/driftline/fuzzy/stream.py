@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import F32, F64, I32, I64
+from driftline.arrays import F32, F64, I32, I64, Flags
 from driftline.batch import Schema
 from driftline.fuzzy.miner import MinerSettings, RuleMiner
 from driftline.fuzzy.rule_base import RuleBase
@@ -19,8 +19,8 @@ _SAMPLE = 500
 """Of the labels between two minings, only the latest this many enter the window."""
 
 
-def _young_pace() -> Pace:
-    return Pace(growth=3, longest_wait=2500, due=16)
+def _pace() -> Pace:
+    return Pace(first_wait=16, growth=3, longest_wait=2500, price=800)
 
 
 def _settings(classes: int) -> MinerSettings:
@@ -41,7 +41,7 @@ class StreamRules:
     columns: I64 = field(default_factory=lambda: np.empty(0, np.int64))
     miner: RuleMiner | None = None
     waiting: Rows = field(default_factory=Rows)
-    pace: Pace = field(default_factory=_young_pace)
+    pace: Pace = field(default_factory=_pace)
     _sentences: list[str] | None = field(default=None, init=False)
 
     @property
@@ -60,30 +60,34 @@ class StreamRules:
 
     def update(self, schema: Schema, values: F64, labels: I32, features: Sequence[int] | I64) -> None:
         """Take the labelled rows since the last call; `features` are the columns to use, best first."""
-        self.pace.age += len(labels)
+        self.pace.advance(len(labels))
         if self.miner and not np.array_equal(self.miner.categorical, _categorical(schema, self.columns)):
+            self._publish(RuleBase.empty())
             self.refit(schema, values, labels, features)
-        elif self.pace.wait < _SAMPLE:
-            self.waiting = self.waiting.followed_by(Rows(values, labels).last(_SAMPLE)).last(_SAMPLE)
-            if self.pace.wait <= 0:
-                self._mine(schema, self.waiting, features)
+        else:
+            self._take(schema, Rows(values, labels), features)
 
     def refit(self, schema: Schema, values: F64, labels: I32, features: Sequence[int] | I64) -> None:
-        """Forget the old concept, and start from the rows that followed a change."""
-        self.miner, self.waiting, self.pace = None, Rows(), _young_pace()
-        self._publish(RuleBase.empty())
-        self.pace.age = len(labels)
-        if len(labels):
-            self._mine(schema, Rows(values, labels), features)
+        """Forget the old concept's rows, and start from those that followed a change."""
+        self.miner, self.waiting = None, Rows()
+        self.pace.restart(len(labels))
+        self._take(schema, Rows(values, labels), features)
+
+    def _take(self, schema: Schema, rows: Rows, features: Sequence[int] | I64) -> None:
+        if self.pace.wait < _SAMPLE:
+            self.waiting = self.waiting.followed_by(rows.last(_SAMPLE)).last(_SAMPLE)
+        if self.pace.wait <= 0 and len(self.waiting):
+            self._mine(schema, self.waiting, features)
 
     def _mine(self, schema: Schema, rows: Rows, features: Sequence[int] | I64) -> None:
         columns, classes = np.sort(np.array(features[:MAX_FEATURES], np.int64)), len(schema.classes)
         rows = Rows(rows.values.take(columns, axis=1), rows.labels)
+        categorical = _categorical(schema, columns)
         if self.miner and np.array_equal(columns, self.columns):
             self.miner.settings = _settings(classes)
-            self.miner = self.miner.updated(rows, classes)
+            self.miner = self.miner.updated(categorical, rows, classes)
         else:
-            self.miner = RuleMiner.fit(_settings(classes), _categorical(schema, columns), rows, classes)
+            self.miner = RuleMiner.fit(_settings(classes), categorical, rows, classes)
         self.columns, self.waiting = columns, Rows()
         self.capped_minings += self.miner.frequent.capped
         self.pace.postpone()
@@ -94,5 +98,5 @@ class StreamRules:
         self.revision += 1
 
 
-def _categorical(schema: Schema, columns: I64) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+def _categorical(schema: Schema, columns: I64) -> Flags:
     return np.array([schema.categorical[column] for column in columns], bool)

@@ -30,11 +30,11 @@ def class_profiles(schema: Schema, values: F64, labels: I32) -> list[Json]:
     """For each class among the rows: `class`, `records`, its primary `values` and how many are `omitted`."""
     categorical = np.array(schema.categorical, bool)
     model = PrimaryValues.extract(Rows(values, labels), categorical, len(schema.classes), Thresholds())
-    return describe(model, schema, labels)
+    return describe(model, schema)
 
 
-def describe(model: PrimaryValues, schema: Schema, labels: I32) -> list[Json]:
-    """`class_profiles` for values already extracted from rows with these labels."""
+def describe(model: PrimaryValues, schema: Schema) -> list[Json]:
+    """`class_profiles` for values already extracted."""
     primary = [tally.primary(model.thresholds) for tally in model.tallies]
     found = _by_class(schema, model.cuts, model.tallies, primary)
     return [
@@ -44,7 +44,7 @@ def describe(model: PrimaryValues, schema: Schema, labels: I32) -> list[Json]:
             "values": found[label][:MAX_LISTED],
             "omitted": len(found[label][MAX_LISTED:]),
         }
-        for label, records in enumerate(np.bincount(labels).tolist())
+        for label, records in enumerate(model.sizes.tolist())
         if records
     ]
 

@@ -1,6 +1,7 @@
 """Extraction of primary values (PVOCLCE), and classification by them (PVOCLCC)."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ MAX_INTERVALS = 6
 
 
 class Thresholds(NamedTuple):
-    coverage: float = 0.3
-    specificity: float = 0.75
+    coverage: float = 0.25
+    specificity: float = 0.8
 
 
 class Tally(NamedTuple):
@@ -73,6 +74,8 @@ class PrimaryValues:
     categorical: Flags
     cuts: list[F64]
     tallies: list[Tally]
+    sizes: I64
+    """The rows of each class."""
     scale: UnitScale
     centres: F64
     """(classes, features): each class's mean of the scaled numbers."""
@@ -86,27 +89,51 @@ class PrimaryValues:
         members = [scaled[rows.labels == label] for label in range(classes)]
         centres = [np.nansum(each, axis=0) / np.maximum((~np.isnan(each)).sum(axis=0), 1) for each in members]
         tallies = tally_values(codes, rows.labels, classes, code_widths(codes))
-        return cls(thresholds, categorical, cuts, tallies, scale, np.array(centres))
+        sizes = np.bincount(rows.labels, minlength=classes)
+        return cls(thresholds, categorical, cuts, tallies, sizes, scale, np.array(centres))
 
     def classify(self, values: F64) -> tuple[I64, I64]:
         """Each row's class, and (rows, classes) how many of each class's primary values it has.
 
         The most matches win; then the largest P(class | value) among them; then the nearest class.
         """
-        shape = (len(values), len(self.centres))
-        matches, belonging, distances = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape)
-        codes, scaled = value_codes(values, self.categorical, self.cuts), self.scale.apply(values)
+        return self._decide(self._codes(values), self._distances(values))
+
+    def tuned(self, rows: Rows, choices: Sequence[Thresholds]) -> "PrimaryValues":
+        """With the first of the `choices` that classifies the most of `rows` rightly."""
+        codes, distances = self._codes(rows.values), self._distances(rows.values)
+        models = [replace(self, thresholds=thresholds) for thresholds in choices]
+        return max(
+            models, key=lambda model: np.count_nonzero(model._decide(codes, distances)[0] == rows.labels)
+        )
+
+    def _codes(self, values: F64) -> I64:
+        """A category that was not among the rows counts as a gap."""
+        codes = value_codes(values, self.categorical, self.cuts)
+        return np.where(codes < [tally.counts.shape[1] for tally in self.tallies], codes, -1)
+
+    def _decide(self, codes: I64, distances: F64) -> tuple[I64, I64]:
+        matches, belonging = np.zeros(distances.shape, np.int64), np.zeros(distances.shape)
+        for tally, column in zip(self.tallies, codes.T, strict=True):
+            strengths = _by_value(tally.belonging * tally.primary(self.thresholds), column)
+            matches += strengths > 0
+            np.maximum(belonging, strengths, out=belonging)
+        return np.lexsort((distances, -belonging, -matches))[:, 0], matches
+
+    def _distances(self, values: F64) -> F64:
+        """(rows, classes): squared distances to the class centres, leaving out gaps."""
+        distances = np.tile(np.where(self.sizes, 0, np.inf), (len(values), 1))
+        codes, scaled = self._codes(values), self.scale.apply(values)
         for feature, tally in enumerate(self.tallies):
-            known = (codes[:, feature] >= 0) & (codes[:, feature] < tally.counts.shape[1])
-            column = codes[known, feature]
-            primary = tally.primary(self.thresholds)
-            matches[known] += primary.T[column]
-            belonging[known] = np.maximum(belonging[known], (tally.belonging * primary).T[column])
             if self.categorical[feature]:
-                # Half the squared distance from the category's indicator to the class's mean of those.
-                shares = tally.coverage.T
-                distances[known] += (1 - 2 * shares[column] + (shares**2).sum(axis=0)) / 2
+                # Halved, so that two categories are as far apart as the ends of a number's range.
+                halves = (1 - 2 * tally.coverage + (tally.coverage**2).sum(axis=1, keepdims=True)) / 2
+                distances += _by_value(halves, codes[:, feature])
             else:
                 distances += np.nan_to_num(scaled[:, feature, None] - self.centres[:, feature]) ** 2
-        distances[:, self.tallies[0].sizes[:, 0] == 0] = np.inf
-        return np.lexsort((distances, -belonging, -matches))[:, 0], matches
+        return distances
+
+
+def _by_value(table: F64, codes: I64) -> F64:
+    """(rows, classes) from (classes, values); zeros for a gap."""
+    return np.vstack([table.T, np.zeros(len(table))]).take(codes, axis=0)

@@ -34,9 +34,9 @@ class IncrementalReduct:
     """Each row's positive region: under all attributes and, between updates, under the reduct too."""
 
     @classmethod
-    def fit(cls, table: Table) -> "IncrementalReduct":
-        reduct = car(table)
-        return cls(table, reduct, table.positive_region(reduct))
+    def of(cls, table: Table, reduct: list[int]) -> "IncrementalReduct":
+        """Start from a reduct of `table`, such as CAR's."""
+        return cls(table, list(reduct), table.positive_region(reduct))
 
     def update(self, added: Table, window: int) -> None:
         """Take in new rows, and let all but the last `window` rows expire."""

@@ -13,8 +13,8 @@ _SAMPLE = 512
 _PAIRS = 6
 
 
-def _young_pace() -> Pace:
-    return Pace(growth=3, longest_wait=5000, due=100)
+def _pace() -> Pace:
+    return Pace(first_wait=100, growth=4, longest_wait=5000, price=1500)
 
 
 @dataclass(slots=True)
@@ -23,23 +23,26 @@ class StreamReduct:
     """The features that the class depends on, most useful first; none until some beat chance."""
     searches: int = 0
     waiting: Rows = field(default_factory=Rows)
-    pace: Pace = field(default_factory=_young_pace)
+    pace: Pace = field(default_factory=_pace)
 
     def update(self, values: F64, labels: I32) -> None:
         """Take the labelled rows since the last call."""
-        self.pace.age += len(labels)
-        if self.pace.wait < _SAMPLE:
-            self.waiting = self.waiting.followed_by(Rows(values, labels).last(_SAMPLE)).last(_SAMPLE)
-        if self.pace.wait <= 0:
-            self.searches += 1
-            self.selected = significant_reduct(
-                self.waiting, self.selected, _PAIRS, np.random.default_rng(self.searches)
-            )
-            self.pace.postpone()
-            if self.pace.wait >= _SAMPLE:
-                self.waiting = Rows()
+        self.pace.advance(len(labels))
+        self._take(Rows(values, labels))
 
     def restart(self, values: F64, labels: I32) -> None:
         """Search often again, starting with the rows that followed a change."""
-        self.waiting, self.pace = Rows(), _young_pace()
-        self.update(values, labels)
+        self.waiting = Rows()
+        self.pace.restart(len(labels))
+        self._take(Rows(values, labels))
+
+    def _take(self, rows: Rows) -> None:
+        if self.pace.wait < _SAMPLE:
+            self.waiting = self.waiting.followed_by(rows.last(_SAMPLE)).last(_SAMPLE)
+        if self.pace.wait <= 0:
+            self.searches += 1
+            random = np.random.default_rng(self.searches)
+            self.selected = significant_reduct(self.waiting, self.selected, _PAIRS, random)
+            self.pace.postpone()
+            if self.pace.wait >= _SAMPLE:
+                self.waiting = Rows()

@@ -5,6 +5,8 @@ another class. Distances are whole numbers up to FAR, so equal regions compare e
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +19,21 @@ from driftline.tables.scale import UnitScale
 FAR = 16_000
 """The distance between the ends of a number's range, between two categories, and from a gap to a value."""
 _GAP = 2 * FAR
+# Rows that a compiled loop takes at once; a shorter remainder would be taken one by one.
+_STRIDE = 64
 
 
-class Table(NamedTuple):
+class _Rivals(NamedTuple):
+    """A table's rows in order of class and then round again, so that any class's rivals lie in one run."""
+
+    levels: I16
+    labels: I32
+    starts: I64
+    """Where each class starts, and where the last ends."""
+
+
+@dataclass(frozen=True)
+class Table:
     levels: I16
     """(attributes, rows): numbers from 0 to FAR, or category codes."""
     categorical: Flags
@@ -52,13 +66,19 @@ class Table(NamedTuple):
         self, base: Sequence[int], candidates: Sequence[int], against: "Table | None" = None
     ) -> I16:
         """(candidates, rows): the positive regions under `base` and each one of the `candidates`."""
-        rivals = against or self
+        rivals = (against or self)._rivals
         regions = np.empty((len(candidates), len(self.labels)), np.int16)
         distances = np.empty(len(rivals.labels), np.int16)
-        _fill_regions(
-            self, rivals, np.array(base, np.int64), np.array(candidates, np.int64), distances, regions
-        )
+        attributes = np.array([*base, *candidates], np.int64)
+        _fill_regions(self.levels, self.labels, self.categorical, *rivals, attributes, distances, regions)
         return regions
+
+    @cached_property
+    def _rivals(self) -> _Rivals:
+        order = np.argsort(self.labels, kind="stable")
+        starts = np.append(0, np.bincount(self.labels).cumsum())
+        repeated = np.resize(order, 2 * len(order) + _STRIDE) if len(order) else order
+        return _Rivals(self.levels.take(repeated, axis=1), self.labels[repeated], starts)
 
 
 def dependency(region: I16) -> float:
@@ -67,34 +87,53 @@ def dependency(region: I16) -> float:
 
 
 @subkernel
-def _distance(first: np.int16, second: np.int16, limit: np.int16, step: np.int16) -> np.int16:
-    # Each result is narrowed again, or the loops around it would run on 64-bit lanes.
-    gap = np.int16(max(first, second) - min(first, second))
-    return np.int16(min(gap, limit) * step)
+def _gap(first: np.int16, second: np.int16, categorical: bool) -> np.int16:
+    # Narrowed again, or the loops around it would run on 64-bit lanes.
+    return np.int16(FAR * (first != second) if categorical else max(first, second) - min(first, second))
+
+
+@subkernel
+def _widen(distances: I16, own: np.int16, line: I16, categorical: bool) -> None:
+    """Add an attribute to the distances."""
+    for rival in range(len(distances)):
+        distances[rival] = max(distances[rival], _gap(own, line[rival], categorical))
+
+
+@subkernel
+def _nearest(distances: I16, own: np.int16, line: I16, categorical: bool) -> np.int16:
+    """The least distance if an attribute were added."""
+    nearest = np.int16(FAR)
+    for rival in range(len(distances)):
+        nearest = min(nearest, max(distances[rival], _gap(own, line[rival], categorical)))
+    return nearest
 
 
 @kernel
 def _fill_regions(
-    table: Table, rivals: Table, base: I64, candidates: I64, distances: I16, regions: I16
+    levels: I16,
+    labels: I32,
+    categorical: Flags,
+    rival_levels: I16,
+    rival_labels: I32,
+    starts: I64,
+    attributes: I64,
+    scratch: I16,
+    regions: I16,
 ) -> None:
-    levels, categorical, labels = table
-    rival_levels, _, rival_labels = rivals
+    """The last of the `attributes` are the candidates, one for each line of `regions`."""
+    classes, base = len(starts) - 1, len(attributes) - len(regions)
     for row in range(len(labels)):
         label = labels[row]
+        start = starts[min(label + 1, classes)]
+        count = starts[classes] - start + starts[min(label, classes)]
+        stop = start + (count + _STRIDE - 1) // _STRIDE * _STRIDE
+        distances, run_labels = scratch[: stop - start], rival_labels[start:stop]
         for rival in range(len(distances)):
-            distances[rival] = FAR if rival_labels[rival] == label else 0
-        for attribute in base:
-            own, line = levels[attribute, row], rival_levels[attribute]
-            step = np.int16(FAR if categorical[attribute] else 1)
-            limit = np.int16(1 if categorical[attribute] else FAR)
-            for rival in range(len(distances)):
-                distances[rival] = max(distances[rival], _distance(own, line[rival], limit, step))
-        for index in range(len(candidates)):
-            attribute = candidates[index]
-            own, line = levels[attribute, row], rival_levels[attribute]
-            step = np.int16(FAR if categorical[attribute] else 1)
-            limit = np.int16(1 if categorical[attribute] else FAR)
-            nearest = np.int16(FAR)
-            for rival in range(len(distances)):
-                nearest = min(nearest, max(distances[rival], _distance(own, line[rival], limit, step)))
-            regions[index, row] = nearest
+            distances[rival] = FAR if run_labels[rival] == label else 0
+        for index in range(len(attributes)):
+            attribute = attributes[index]
+            own, line = levels[attribute, row], rival_levels[attribute, start:stop]
+            if index < base:
+                _widen(distances, own, line, categorical[attribute])
+            else:
+                regions[index - base, row] = _nearest(distances, own, line, categorical[attribute])

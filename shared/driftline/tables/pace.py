@@ -2,21 +2,37 @@
 
 from dataclasses import dataclass
 
+# How many rounds of work can be saved up for the next change.
+_SAVED_ROUNDS = 4
+
 
 @dataclass(slots=True)
 class Pace:
+    first_wait: int
     growth: int
     """Work is next due when the concept is this many times as old."""
     longest_wait: int
-    due: int
+    price: int
+    """Labels that pay for one round of work, which bounds its cost however often the concept changes."""
+    due: int = 0
     age: int = 0
     """Labels since the concept began."""
+    spent: int = 0
 
     @property
     def wait(self) -> int:
         """Labels until work is due."""
-        return self.due - self.age
+        return max(max(self.due, self.first_wait) - self.age, self.spent - _SAVED_ROUNDS * self.price)
+
+    def advance(self, labels: int) -> None:
+        self.age += labels
+        self.spent = max(self.spent - labels, 0)
 
     def postpone(self) -> None:
         """Note that the work has just been done."""
         self.due = min(self.age * self.growth, self.age + self.longest_wait)
+        self.spent += self.price
+
+    def restart(self, age: int) -> None:
+        """Note that a new concept began `age` labels ago."""
+        self.age, self.due = age, 0

@@ -1,0 +1,127 @@
+"""What the estimators share: checking, encoding and shuffling their input."""
+
+import copy
+from abc import ABC, abstractmethod
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from driftline.arrays import F64, I32, Flags
+from driftline.batch import Schema
+from driftline.estimators.columns import Column
+from driftline.tables.rows import Rows
+
+POSITIVE_INTEGER = [Interval(Integral, 1, None, closed="left")]
+
+
+class TableEstimator(BaseEstimator, ABC):  # type: ignore[misc]
+    """Learns from tables of labelled rows, all at once or a part at a time."""
+
+    random_state: Any
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Forget everything, and learn from these rows. Their order does not matter."""
+        vars(self).pop("schema_", None)
+        return self.partial_fit(X, y)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learn from more rows. New classes may come at any time; `classes` names some ahead of their rows."""
+        first = not self.__sklearn_is_fitted__()
+        self._validate_params()
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        y = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
+        check_classification_targets(y)
+        values = self._encode(X, learn=True)
+        check_consistent_length(values, y)
+        if first:
+            self._random = check_random_state(self.random_state)
+        labels = self._code_labels(y, classes)
+        # Tables often come sorted by class, which a model of a stream would take for drift.
+        order = self._random.permutation(len(labels))
+        self._learn(Rows(values[order], labels[order]), first)
+        return self
+
+    @abstractmethod
+    def _learn(self, rows: Rows, first: bool) -> None:
+        """Take in encoded rows, after starting afresh if they are the `first`."""
+
+    @property
+    def _categorical(self) -> Flags:
+        return np.array(self.schema_.categorical, bool)
+
+    def _encode(self, X: Any, learn: bool = False) -> F64:
+        first = learn and not self.__sklearn_is_fitted__()
+        if not learn:
+            check_is_fitted(self)
+        if hasattr(X, "iloc") and X.ndim == 2 and X.size:
+            validate_data(self, X, reset=first, skip_check_array=True)
+            columns = [column for _, column in X.items()]
+        else:
+            # numpy would turn the numbers in a list of mixed rows into text.
+            dtype = object if isinstance(X, list | tuple) else None
+            columns = list(validate_data(self, X, reset=first, dtype=dtype, ensure_all_finite=False).T)
+        if first:
+            names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(len(columns))])
+            self._columns = [Column(str(name)) for name in names]
+        encoded = [coder.encode(column, learn) for coder, column in zip(self._columns, columns, strict=True)]
+        return np.ascontiguousarray(np.array(encoded).T)
+
+    def _code_labels(self, y: NDArray[Any], declared: Any) -> I32:
+        """Codes follow the order in which classes came, so that they last; `classes_` is sorted."""
+        fitted = self.__sklearn_is_fitted__()
+        others = [each for each in (self.classes_ if fitted else None, declared) if each is not None]
+        present, places = np.unique(y, return_inverse=True)
+        self.classes_: NDArray[Any] = unique_labels(present, *others) if others else present
+        names: tuple[Any, ...] = tuple(
+            dict.fromkeys([*(self.schema_.classes if fitted else ()), *self.classes_.tolist()])
+        )
+        self.schema_: Schema = Schema(
+            tuple(column.name for column in self._columns),
+            tuple(bool(column.categorical) for column in self._columns),
+            tuple(column.categories for column in self._columns),
+            names,
+        )
+        codes = {name: code for code, name in enumerate(names)}
+        self._class_codes = np.array([codes[name] for name in self.classes_.tolist()])
+        return np.array([codes[name] for name in present.tolist()], np.int32)[places]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # joblib can hand back read-only arrays, which the kernels do not take.
+        super().__setstate__(copy.deepcopy(state))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "schema_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        return tags
+
+
+class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
+    def predict_proba(self, X: Any) -> F64:
+        """(rows, classes), in the order of `classes_`."""
+        votes = self._votes(self._encode(X)).astype(float)[:, self._class_codes]
+        return np.asarray(votes / votes.sum(axis=1, keepdims=True))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    @abstractmethod
+    def _votes(self, values: F64) -> NDArray[np.floating[Any]]:
+        """(rows, class codes), in proportion to the probabilities."""

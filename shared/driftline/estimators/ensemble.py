@@ -1,0 +1,65 @@
+"""The pipeline's learner as an estimator."""
+
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from sklearn.utils._param_validation import StrOptions
+
+from driftline.arrays import F32, F64
+from driftline.batch import NO_CLASS, NO_SLOT, Batch
+from driftline.estimators.base import TableClassifier
+from driftline.learning.learner import Learner
+from driftline.settings.learner import LearnerSettings
+from driftline.tables.rows import Rows
+
+
+class ChoquetEnsemble(TableClassifier):
+    """Unlike classifiers, fused by a Choquet integral whose measure is learned test-then-train.
+
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> ChoquetEnsemble().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+
+    Parameters
+    ----------
+    measure : "learned", or "accuracy" for the paper's measure built from member accuracies.
+    random_state : seeds the shuffling of each table.
+
+    Attributes
+    ----------
+    member_weights_ : each member's Shapley importance in the measure.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "measure": [StrOptions({"learned", "accuracy"})],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(self, *, measure: Literal["learned", "accuracy"] = "learned", random_state: Any = 0) -> None:
+        self.measure = measure
+        self.random_state = random_state
+
+    @property
+    def member_weights_(self) -> dict[str, float]:
+        return self.learner_.status().importances
+
+    def _learn(self, rows: Rows, first: bool) -> None:
+        if first:
+            self.learner_, self._records = Learner(LearnerSettings(measure=self.measure, ordered=False)), 0
+        size = len(rows)
+        self.learner_.process(
+            Batch(
+                self.schema_,
+                rows.values,
+                records=np.arange(self._records, self._records + size),
+                asks=np.ones(size, bool),
+                labels=rows.labels,
+                user_predictions=np.full(size, NO_CLASS, np.int32),
+                slots=np.full(size, NO_SLOT, np.int32),
+            )
+        )
+        self._records += size
+
+    def _votes(self, values: F64) -> F32:
+        return self.learner_.probabilities(self.schema_, values)
