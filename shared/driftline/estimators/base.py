@@ -34,11 +34,12 @@ class TableEstimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Forget everything, and learn from these rows. Their order does not matter."""
-        vars(self).pop("schema_", None)
+        if self.__sklearn_is_fitted__():
+            del self.schema_
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Learn from more rows. New classes may come at any time; `classes` names some ahead of their rows."""
+        """Learn from more rows. New classes may come at any time; `classes` names them in advance."""
         first = not self.__sklearn_is_fitted__()
         self._validate_params()
         if y is None:

@@ -9,13 +9,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from driftline.arrays import Flags
 from driftline.estimators.base import POSITIVE_INTEGER, TableEstimator
-from driftline.reduction import IncrementalReduct, Table, car, non_iar, significant_reduct
+from driftline.reduction import Effort, IncrementalReduct, Table, car, non_iar, significant_reduct
 from driftline.tables.rows import Rows
 from driftline.tables.scale import fit_scale
 
 # A search from nothing tries many pairs; one that starts from a reduct, only the most promising.
-_PAIRS_AT_FIRST = 500
-_PAIRS_LATER = 20
+_FIRST_EFFORT = Effort(pairs=500, attributes=32)
+_LATER_EFFORT = Effort(pairs=20, attributes=32)
 
 
 class FuzzyRoughReducer(SelectorMixin, TableEstimator):  # type: ignore[misc]
@@ -57,8 +57,8 @@ class FuzzyRoughReducer(SelectorMixin, TableEstimator):  # type: ignore[misc]
         self._rows = self._rows.followed_by(rows.last(self.window)).last(self.window)
         if self.method == "significance":
             random = np.random.default_rng(self._random.randint(2**31 - 1))
-            pairs = _PAIRS_LATER if self.reduct_ else _PAIRS_AT_FIRST
-            self.reduct_ = significant_reduct(self._rows, self.reduct_, pairs, random)
+            effort = _LATER_EFFORT if self.reduct_ else _FIRST_EFFORT
+            self.reduct_ = significant_reduct(self._rows, self.reduct_, effort, random)
         else:
             self.reduct_ = self._classical_reduct(rows)
 

@@ -31,7 +31,7 @@ class FuzzyAssociativeClassifier(TableClassifier):
     window : the rows that are remembered. Of a larger table, a random sample is used.
     extra_rules : rules a class may have beyond those that the paper's pruning keeps.
     radius_factor : the paper's fac; the smaller, the more clusters.
-    move_tolerance : the paper's θ: the share of a feature's range by which a fuzzy set must move to be replaced.
+    move_tolerance : the paper's θ: how far a fuzzy set must move to be replaced, as a share of its range.
     support_factor : the minimum support, as a share of the rarest class's frequency.
     random_state : seeds the shuffling of each table.
 

@@ -1,5 +1,7 @@
 """Rules as sentences in the user's names and units."""
 
+import functools
+
 from driftline.batch import Schema
 from driftline.fuzzy.items import EXACT, TERMS
 from driftline.fuzzy.rule_base import CLASS, CONFIDENCE, RuleBase
@@ -11,15 +13,15 @@ _SHOWN_SHARE_OF_WIDTH = 0.2
 
 def sentences(rules: RuleBase, schema: Schema) -> list[str]:
     """For example "price is high (about 0.11) and day is Monday → UP, confidence 0.93"."""
+    clause = functools.cache(functools.partial(_clause, schema))
     return [
-        " and ".join(dict.fromkeys(_clause(condition, schema) for condition in conditions))
+        " and ".join(dict.fromkeys([clause(*condition) for condition in conditions]))
         + f" → {label_text(schema.classes[int(outcome[CLASS])])}, confidence {outcome[CONFIDENCE]:.2f}"
         for conditions, outcome in zip(rules.conditions.tolist(), rules.outcomes.tolist(), strict=True)
     ]
 
 
-def _clause(condition: list[float], schema: Schema) -> str:
-    column, centre, below, above, place = condition
+def _clause(schema: Schema, column: float, centre: float, below: float, above: float, place: float) -> str:
     name = schema.features[int(column)]
     if above == EXACT:
         return f"{name} is {value_text(schema, int(column), centre)}"

@@ -20,7 +20,7 @@ _SAMPLE = 500
 
 
 def _pace() -> Pace:
-    return Pace(first_wait=16, growth=3, longest_wait=2500, price=800)
+    return Pace(first_wait=16, growth=4, longest_wait=4000, price=1500)
 
 
 def _settings(classes: int) -> MinerSettings:

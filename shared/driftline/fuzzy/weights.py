@@ -37,7 +37,7 @@ def fit_weights(rules: Rules, priors: F64, sample: Memberships) -> tuple[F64, F6
 
 @kernel
 def _fit(firings: F32, owners: I64, starts: I64, scratch: F32, weights: F64) -> None:
-    """Multiplicative steps: each weight by the ratio of its rule's observed to its expected share of votes."""
+    """Multiplicative steps: each weight by its rule's observed over its expected share of the votes."""
     totals = scratch[len(scratch) - 1]
     for _ in range(_ROUNDS):
         for line in range(len(scratch)):

@@ -8,6 +8,7 @@ permutations of the same levels, so one set of shuffled copies serves as the con
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,30 +16,37 @@ from driftline.arrays import F64, I64
 from driftline.reduction.table import FAR, Table
 from driftline.tables.rows import Rows
 
-FEWEST_ROWS = 16
-_MAX_SIZE = 16
+_FEWEST_ROWS = 16
 _SHUFFLES = 16
+# Staying is a single test with a low bar, so a rougher control will do.
+_SHUFFLES_TO_STAY = 8
 # In standard deviations of the shuffled copies: beyond the best that chance gives, to join; and to stay.
 _MARGIN_TO_JOIN = 1.5
 _MARGIN_TO_STAY = 2.0
 _SCREENED_CLASSES = 4
 
 
+class Effort(NamedTuple):
+    pairs: int
+    """How many pairs to try, for attributes that matter only together."""
+    attributes: int
+    """The search stops once the reduct has this many."""
+
+
 def significant_reduct(
-    rows: Rows, start: Sequence[int], pairs: int, random: np.random.Generator
+    rows: Rows, start: Sequence[int], effort: Effort, random: np.random.Generator
 ) -> list[int]:
     """The attributes that the class depends on, most useful first; none if nothing beats chance.
 
-    The search sets out from the reduct `start`, and tries `pairs` pairs for attributes that matter
-    only together.
+    The search sets out from the reduct `start`, which stands if the rows are too few or of one class.
     """
-    if len(rows) < FEWEST_ROWS or rows.labels.min() == rows.labels.max():
+    if len(rows) < _FEWEST_ROWS or rows.labels.min() == rows.labels.max():
         return list(start)
     search = _Search(_ranked_table(rows, random), rows.values.shape[1])
-    promising = _promising_pairs(search.table, search.width, pairs)
+    promising = _promising_pairs(search.table, search.width, effort.pairs)
     reduct = search.pruned(list(start))
     kept = len(reduct)
-    while len(reduct) < _MAX_SIZE and (found := search.additions(reduct, promising)):
+    while len(reduct) < effort.attributes and (found := search.additions(reduct, promising)):
         reduct += found
     return reduct if len(reduct) == kept else search.pruned(reduct)
 
@@ -58,7 +66,7 @@ class _Search:
         outside = [attribute for attribute in range(self.width) if attribute not in reduct]
         if not outside:
             return []
-        scores = self._scores(reduct, outside)
+        scores = self._scores(reduct, outside, _SHUFFLES)
         if scores.max() > _best_by_chance(len(outside)) + _MARGIN_TO_JOIN:
             return [outside[scores.argmax()]]
         return self._best_pair(reduct, promising[~np.isin(promising, reduct).any(axis=1)])
@@ -66,8 +74,10 @@ class _Search:
     def pruned(self, reduct: list[int]) -> list[int]:
         """Drop, weakest first, attributes that add no more than chance to the others; sort the rest."""
         while reduct:
+            others = [[other for other in reduct if other != each] for each in reduct]
             scores = [
-                self._scores([other for other in reduct if other != each], [each])[0] for each in reduct
+                self._scores(base, [each], _SHUFFLES_TO_STAY)[0]
+                for base, each in zip(others, reduct, strict=True)
             ]
             reduct = [reduct[place] for place in np.argsort(scores, kind="stable")[::-1]]
             if min(scores) > _MARGIN_TO_STAY:
@@ -89,16 +99,18 @@ class _Search:
         pair: list[int] = pairs[real.argmax()].tolist()
         return pair
 
-    def _scores(self, base: list[int], candidates: list[int]) -> F64:
-        totals = self._totals(base, [*self.shuffled, *candidates])
-        return _standardised(totals[_SHUFFLES:], totals[:_SHUFFLES])
+    def _scores(self, base: list[int], candidates: list[int], shuffles: int) -> F64:
+        totals = self._totals(base, [*self.shuffled[:shuffles], *candidates])
+        return _standardised(totals[shuffles:], totals[:shuffles])
 
     def _totals(self, base: list[int], candidates: Sequence[int]) -> I64:
         return np.asarray(self.table.regions_with(base, candidates).sum(axis=1))
 
 
 def _standardised(totals: I64, control: I64) -> F64:
-    return np.asarray((totals - control.mean()) / max(control.std(ddof=1), 1.0))
+    mean = control.sum() / len(control)
+    spread = math.sqrt(np.square(control - mean).sum() / (len(control) - 1))
+    return np.asarray((totals - mean) / max(spread, 1.0))
 
 
 def _best_by_chance(tries: int) -> float:

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from driftline.arrays import F64, I32
-from driftline.reduction.significance import significant_reduct
+from driftline.reduction.significance import Effort, significant_reduct
 from driftline.tables.pace import Pace
 from driftline.tables.rows import Rows
 
 _SAMPLE = 512
-_PAIRS = 6
+_EFFORT = Effort(pairs=6, attributes=5)
+"""On so few rows, distances in more dimensions than this say little."""
 
 
 def _pace() -> Pace:
-    return Pace(first_wait=100, growth=4, longest_wait=5000, price=1500)
+    return Pace(first_wait=100, growth=5, longest_wait=6000, price=2500)
 
 
 @dataclass(slots=True)
@@ -42,7 +43,7 @@ class StreamReduct:
         if self.pace.wait <= 0:
             self.searches += 1
             random = np.random.default_rng(self.searches)
-            self.selected = significant_reduct(self.waiting, self.selected, _PAIRS, random)
+            self.selected = significant_reduct(self.waiting, self.selected, _EFFORT, random)
             self.pace.postpone()
             if self.pace.wait >= _SAMPLE:
                 self.waiting = Rows()
