@@ -1,1 +1,38 @@
 """Driftline classifies streams of records, notices when they change, and adapts."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from driftline.errors import DriftlineError
+    from driftline.estimators import (
+        ChoquetEnsemble,
+        FuzzyAssociativeClassifier,
+        FuzzyRoughReducer,
+        PrimaryValueClassifier,
+    )
+    from driftline.pipeline import Pipeline
+    from driftline.settings import Settings
+
+__all__ = [
+    "ChoquetEnsemble",
+    "DriftlineError",
+    "FuzzyAssociativeClassifier",
+    "FuzzyRoughReducer",
+    "Pipeline",
+    "PrimaryValueClassifier",
+    "Settings",
+]
+
+_MODULES = {"DriftlineError": "errors", "Pipeline": "pipeline", "Settings": "settings"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: numba and scikit-learn take longer to load than most commands take to run."""
+    if name not in __all__:
+        raise AttributeError(f"module 'driftline' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"driftline.{_MODULES.get(name, 'estimators')}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -11,3 +11,18 @@ class SettingsError(DriftlineError):
 
 class StateError(DriftlineError):
     """Stored state is cut short, corrupt or from a newer release."""
+
+
+class BlockError(DriftlineError):
+    """A message on one of Driftline's own topics is cut short, corrupt or from a newer release."""
+
+
+class RecordError(DriftlineError):
+    """A record cannot be used. `code` names the fault or the limit, for counting."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return type(self), (self.code, str(self))

@@ -1,25 +1,116 @@
 """What records and late labels look like, and the limits on them."""
 
-from dataclasses import dataclass
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Literal
+
+from driftline.errors import SettingsError
+
+MAX_CLASSES = 1024
+MAX_FIELDS = 2048
+MAX_NAME_BYTES = 256
+"""The longest field name, stream name, label or id, in UTF-8."""
 
 
 @dataclass(frozen=True)
-class RecordSettings:
+class FieldSettings:
     label: str = "label"
-    """The field that holds the class."""
+    """The field that holds the class. A nested field has a dotted name."""
     id: str = "id"
     """The field that a late label is joined on."""
     prediction: str = "prediction"
     """The field that holds the answer of the user's own model."""
+    ignore: tuple[str, ...] = ()
+    """Fields that are not features. Naming an object or array ignores all that is inside it."""
+    numbers: tuple[str, ...] = ()
+    """Fields that are numbers whatever they look like."""
+    categories: tuple[str, ...] = ()
+    """Fields that are categories whatever they look like, such as numeric codes."""
+
+    def __post_init__(self) -> None:
+        if len({self.label, self.id, self.prediction}) < 3:
+            raise SettingsError("records.label, records.id and records.prediction must be different fields")
+        if both := set(self.numbers) & set(self.categories):
+            raise SettingsError(f"{min(both)!r} is in both records.numbers and records.categories")
+
+
+@dataclass(frozen=True)
+class StreamFields:
+    """One stream's own field settings; what it leaves out comes from `records`."""
+
+    label: str | None = None
+    id: str | None = None
+    prediction: str | None = None
+    ignore: tuple[str, ...] | None = None
+    numbers: tuple[str, ...] | None = None
+    categories: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class RecordSettings(FieldSettings):
+    stream_from: Literal["topic", "key", "field"] = "topic"
+    """What names a record's stream. A `driftline-stream` header overrides it."""
+    stream_field: str = "stream"
+    """The field that names the stream when `stream_from` is `field`."""
+    streams: dict[str, StreamFields] = field(default_factory=dict)
+    """By stream name, its own label, id, prediction, ignore, numbers and categories."""
+    schema_registry: str | None = field(default=None, repr=False)
+    """URL of a Schema Registry, to read Avro and JSON Schema messages; it may hold user:password@."""
+    schema_registry_ca_file: str | None = None
+    """PEM file of the authority that signed the registry's certificate."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for stream in self.streams:
+            self.fields_of(stream)
+
+    def fields_of(self, stream: str) -> FieldSettings:
+        """The field settings in force for one stream. They hold no secret, so they can be stored."""
+        values = {each.name: getattr(self, each.name) for each in dataclasses.fields(FieldSettings)}
+        own = vars(self.streams.get(stream, StreamFields()))
+        values |= {name: value for name, value in own.items() if value is not None}
+        if self.stream_from == "field":
+            values["ignore"] = (*values["ignore"], self.stream_field)
+        return FieldSettings(**values)
 
 
 @dataclass(frozen=True)
 class LabelSettings:
     max_pending: int = 1_000_000
-    """How many records of one stream may wait for their labels."""
+    """How many records of one stream may wait for their labels, and labels for their records."""
+    max_pending_megabytes: int = 256
+    """The most memory for the features of one stream's waiting records, at 8 bytes a value."""
+    max_age_seconds: float = 604_800
+    """How long a record or label waits, by the timestamps of the stream's messages."""
+
+    def __post_init__(self) -> None:
+        _check_range("labels.max_pending", self.max_pending, 1_000_000_000)
+        _check_range("labels.max_pending_megabytes", self.max_pending_megabytes, 1_000_000)
+        if not 0 < self.max_age_seconds <= 1e12:
+            raise SettingsError("labels.max_age_seconds must be above 0 and at most 1e12")
 
 
 @dataclass(frozen=True)
 class LimitSettings:
+    message_bytes: int = 524_288
+    """The largest message that is read."""
+    depth: int = 16
+    """How deeply objects and arrays may nest; a flat record has depth 1."""
+    fields: int = MAX_FIELDS
+    """The most fields in a record, once flattened, and the most features in a stream."""
     classes: int = 256
     """The most classes that a stream may have."""
+    streams: int = 1024
+    """The most streams in one partition of the blocks topic."""
+
+    def __post_init__(self) -> None:
+        _check_range("limits.message_bytes", self.message_bytes, 2**30)
+        _check_range("limits.depth", self.depth, 200)
+        _check_range("limits.fields", self.fields, MAX_FIELDS)
+        _check_range("limits.classes", self.classes, MAX_CLASSES)
+        _check_range("limits.streams", self.streams, 1_000_000)
+
+
+def _check_range(key: str, value: int, most: int) -> None:
+    if not 1 <= value <= most:
+        raise SettingsError(f"{key} must be from 1 to {most:,}")

@@ -1,0 +1,1 @@
+"""Columnar blocks of raw rows: how they are built, sent and refused."""

@@ -1,0 +1,131 @@
+"""Records that wait for their labels, and labels that wait for their records."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from driftline.arrays import F64, I64
+from driftline.encoding import join_kernels as kernels
+from driftline.encoding.join_kernels import Arrivals, Joined
+from driftline.encoding.labels import Vocabulary
+from driftline.encoding.queues import KeyedQueue
+from driftline.settings.records import LabelSettings
+
+
+@dataclass(frozen=True, slots=True)
+class LabelStatus:
+    """Every label is `direct`, `joined`, a duplicate, an orphan or still `early`. Counts are cumulative."""
+
+    direct: int
+    """Labels that came in their records."""
+    joined: int
+    """Late labels that found their records."""
+    overtaking: int
+    """Those of `joined` that came before their records."""
+    duplicates: int
+    orphans: int
+    """Labels that stopped waiting for a record."""
+    expired: int
+    """Records that stopped waiting for a label."""
+    pending: int
+    """Records that are waiting now."""
+    early: int
+    """Labels that are waiting now."""
+    coverage: float
+    """The share of records that have had a label; NaN before the first record."""
+    delay_buckets: dict[float, int]
+    """By a bound in seconds, the last being infinity: how many joined labels were at most that late."""
+    delay_seconds: float
+    """The sum of those delays."""
+
+
+@dataclass
+class LabelJoin:
+    waiting: KeyedQueue = field(default_factory=lambda: KeyedQueue.up_to(kernels.SENT))
+    early: KeyedQueue = field(default_factory=lambda: KeyedQueue.up_to(kernels.ANSWER))
+    answered: KeyedQueue = field(default_factory=lambda: KeyedQueue.up_to(kernels.ENTERED))
+    """The ids most recently labelled, which tell a duplicate from a label that is early."""
+    store: F64 = field(default_factory=lambda: np.zeros((1, 0)))
+    """The features of the record in each of `waiting`'s slots. Spare columns hold NaN."""
+    figures: I64 = field(default_factory=lambda: np.zeros(kernels.FIGURES, np.int64))
+
+    def holds_any(self) -> bool:
+        return bool(self.waiting.sizes[kernels.COUNT] or self.early.sizes[kernels.COUNT])
+
+    def process(
+        self, rows: Arrivals, vocabulary: Vocabulary, first_record: int, settings: LabelSettings
+    ) -> tuple[Joined, int]:
+        """The rows to predict and learn, and the number of the next record."""
+        count, width = rows.values.shape
+        limit = self._limit(width, settings)
+        self._make_room(rows, limit)
+        room = count + len(vocabulary.labels) - len(vocabulary.classes)
+        codes = np.empty((3, room), np.int32)
+        out = Joined(np.empty((room, width)), np.empty(room, np.int64), np.empty(room, np.bool_), *codes)
+        filled, next_record = kernels.join(
+            rows, out, self.waiting.view, self.early.view, self.answered.view, self.store, self.figures,
+            vocabulary.codes, vocabulary.keys, first_record, limit, int(1000 * settings.max_age_seconds),
+        )  # fmt: skip
+        self._give_back_room(width)
+        return out if filled == room else Joined._make(column[:filled] for column in out), next_record
+
+    def forget(self, feature: int) -> None:
+        """The waiting records' values of a feature whose type has changed mean nothing now."""
+        self.store[:, feature : feature + 1] = np.nan
+
+    def succeed(self, old: "LabelJoin") -> None:
+        """Carry on the counts of the join that this one replaces, which gives up on all that it holds."""
+        self.figures[kernels.DIRECT :] = old.figures[kernels.DIRECT :]
+        self.figures[kernels.EXPIRED] += len(old.waiting)
+        self.figures[kernels.ORPHANS] += len(old.early)
+
+    def count_orphans(self, labels: int) -> None:
+        self.figures[kernels.ORPHANS] += labels
+
+    def status(self, records: int) -> LabelStatus:
+        figures = self.figures.tolist()
+        direct, joined = figures[kernels.DIRECT], figures[kernels.JOINED]
+        delays = np.cumsum(figures[kernels.DELAYS :]).tolist()
+        return LabelStatus(
+            direct=direct,
+            joined=joined,
+            overtaking=figures[kernels.OVERTAKING],
+            duplicates=figures[kernels.DUPLICATES],
+            orphans=figures[kernels.ORPHANS],
+            expired=figures[kernels.EXPIRED],
+            pending=len(self.waiting),
+            early=len(self.early),
+            coverage=min((direct + joined) / records, 1.0) if records else math.nan,
+            delay_buckets=dict(zip((*kernels.DELAY_BOUNDS, math.inf), delays, strict=True)),
+            delay_seconds=figures[kernels.DELAY_SUM] / 1000,
+        )
+
+    @staticmethod
+    def _limit(width: int, settings: LabelSettings) -> int:
+        return min(settings.max_pending, settings.max_pending_megabytes * 2**20 // (8 * max(width, 1)))
+
+    def _make_room(self, rows: Arrivals, limit: int) -> None:
+        keyed, late = np.count_nonzero(rows.keys), np.count_nonzero(rows.late)
+        labelled = np.count_nonzero(rows.entries + 1)
+        self.figures[kernels.EXPIRED] += self.waiting.cut(limit)
+        self.waiting.reserve(min(keyed - late, len(rows.keys) - labelled), limit)
+        self.early.reserve(late, max(limit, len(self.early)))
+        self.answered.reserve(keyed, kernels.MOST_REMEMBERED)
+        self._fit_store(rows.values.shape[1])
+
+    def _give_back_room(self, width: int) -> None:
+        self.waiting.shrink()
+        self.early.shrink()
+        self.answered.compact()
+        self._fit_store(width)
+
+    def _fit_store(self, width: int) -> None:
+        slots, (old_slots, old_width) = len(self.waiting.entries), self.store.shape
+        if slots == old_slots and width <= old_width:
+            return
+        # Spare columns keep a stream that adds fields one by one from copying the store each time.
+        columns = old_width if width <= old_width else max(width, old_width * 9 // 8)
+        store = np.full((slots, columns), np.nan)
+        store[:old_slots, :old_width] = self.store[:slots]
+        self.store = store

@@ -1,0 +1,70 @@
+"""The labels that have reached a stream, and the classes that they become."""
+
+import functools
+from dataclasses import dataclass, field
+
+import numpy as np
+import xxhash
+
+from driftline.arrays import I32, I64
+from driftline.batch import NO_CLASS, Label
+from driftline.blocks.block import NO_LABEL, Block
+
+OVER_LIMIT = -2
+
+
+@functools.lru_cache(4096, typed=True)
+def label_key(label: Label) -> int:
+    """An odd hash, which tells `false` from `0` and `"7"` from `7`."""
+    return xxhash.xxh3_64_intdigest(repr(label).encode()) >> 1 | 1
+
+
+@dataclass
+class Vocabulary:
+    """A label gets an entry when it arrives, and a class only when it is first learned.
+
+    The two differ because a label can overtake its record, whose prediction must not see that class.
+    """
+
+    labels: list[Label] = field(default_factory=list)
+    codes: I32 = field(default_factory=lambda: np.zeros(0, np.int32))
+    """Each entry's class, or NO_CLASS. The join fills it in."""
+    keys: I64 = field(init=False)
+    classes: tuple[Label, ...] = field(init=False)
+    _entries: dict[int, int] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.keys = np.array([label_key(label) for label in self.labels], np.int64)
+        self._entries = {key: entry for entry, key in enumerate(self.keys.tolist())}
+        self.list_classes()
+
+    def list_classes(self) -> None:
+        learned = np.flatnonzero(self.codes != NO_CLASS)
+        self.classes = tuple(self.labels[entry] for entry in learned[np.argsort(self.codes[learned])])
+
+    def known_classes(self, block: Block) -> I32 | None:
+        """Each row's class or NO_CLASS, if every answer in the block is a class already."""
+        codes = []
+        for answer in block.answers:
+            entry = self._entries.get(label_key(answer))
+            if entry is None or (code := self.codes[entry]) == NO_CLASS:
+                return None
+            codes.append(code)
+        return np.array([*codes, NO_CLASS], np.int32).take(block.labels)
+
+    def enter(self, block: Block, limit: int) -> I32:
+        """Each row's entry, NO_LABEL or OVER_LIMIT; new labels are entered in the order of their rows."""
+        entries = self._look_up(block)
+        unknown = block.labels[entries == OVER_LIMIT]
+        if not len(unknown) or len(self.labels) >= limit:
+            return entries
+        answers = [block.answers[place] for place in dict.fromkeys(unknown.tolist())]
+        added = list({label_key(answer): answer for answer in answers}.values())[: limit - len(self.labels)]
+        self.labels += added
+        self.codes = np.pad(self.codes, (0, len(added)), constant_values=NO_CLASS)
+        self.__post_init__()
+        return self._look_up(block)
+
+    def _look_up(self, block: Block) -> I32:
+        entries = [self._entries.get(label_key(answer), OVER_LIMIT) for answer in block.answers]
+        return np.array([*entries, NO_LABEL], np.int32).take(block.labels)

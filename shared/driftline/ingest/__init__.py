@@ -1,0 +1,1 @@
+"""The ingest stage: Kafka messages in, blocks and rejections out."""

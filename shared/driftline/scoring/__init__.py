@@ -1,0 +1,1 @@
+"""Test-then-train scores of the learner, the baselines and the user's own model."""

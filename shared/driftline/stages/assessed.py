@@ -1,0 +1,175 @@
+"""What the drift stage sends to the learner stage: encoded rows with their verdicts."""
+
+import dataclasses
+import functools
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import orjson
+
+from driftline.arrays import I64
+from driftline.batch import MAX_CATEGORIES, NO_CLASS, NO_SLOT, Batch, Schema
+from driftline.blocks import wire
+from driftline.blocks.block import Cell
+from driftline.blocks.commands import Command
+from driftline.blocks.rejection import Rejection
+from driftline.verdict import Event, Verdict
+
+_MAGIC = b"DLas"
+_MAX_SCHEMA_BYTES = 2**24
+_UNSEEN_CLASS = -2
+
+
+@dataclass(slots=True)
+class Assessed:
+    stream: str
+    batches: list[Batch]
+    verdicts: list[list[Verdict]]
+    """Those of each batch."""
+    ids: list[Cell] | None = None
+    """One for each record, that is, each row that asks."""
+    timestamps: I64 | None = None
+    """Of each record's message, in milliseconds; negative if it had none."""
+    slots: int = 1
+    """The pending store has no slot from this one on, so the learner stage can forget them."""
+    error: str | None = None
+    """Why the drift stage has failed. The batches then only number the records."""
+    command: Command | None = None
+    rejections: list[Rejection] = field(default_factory=list)
+    """For the rejected topic; they are not sent on to the learner."""
+
+    @property
+    def events(self) -> list[Event]:
+        return [verdict.event for verdicts in self.verdicts for verdict in verdicts if verdict.event]
+
+    def event_messages(self) -> list[bytes]:
+        return [_dumps(event.message(self.stream)) for event in self.events]
+
+    def to_messages(self) -> list[bytes]:
+        """Messages that each fit in Kafka and decode on their own; none if there is nothing to tell."""
+        if not self.batches and self.command is None:
+            return []
+        rows = sum(map(len, self.batches))
+        if rows <= 1 or sum(batch.values.nbytes for batch in self.batches) <= wire.MAX_MESSAGE_BYTES:
+            message = self.to_bytes()
+            if rows <= 1 or len(message) <= wire.MAX_MESSAGE_BYTES:
+                return [message]
+        first, second = self._rows(0, rows // 2), self._rows(rows // 2, rows)
+        # The later rows may still use slots that were gone by the end of the block.
+        first.slots = max(self.slots, *(int(batch.slots.max()) + 1 for batch in second.batches))
+        return first.to_messages() + second.to_messages()
+
+    def to_bytes(self) -> bytes:
+        schemas = [_pack_schema(batch.schema) for batch in self.batches]
+        head = {
+            "stream": self.stream,
+            "batches": [
+                [len(batch), len(schema)] for batch, schema in zip(self.batches, schemas, strict=True)
+            ],
+            "verdicts": self.verdicts,
+            "ids": self.ids,
+            "timed": self.timestamps is not None,
+            "slots": self.slots,
+            "error": self.error,
+            "command": self.command and self.command.head(),
+        }
+        arrays: list[Any] = []
+        for batch, schema in zip(self.batches, schemas, strict=True):
+            arrays += [np.frombuffer(schema, np.uint8), batch.values, batch.records, batch.asks]
+            arrays += [batch.labels, batch.user_predictions, batch.slots]
+        return wire.pack(_MAGIC, head, [*arrays, self.timestamps, self.command and self.command.data])
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Assessed":
+        """The inverse of `to_bytes`; raises BlockError for anything else."""
+        return wire.unpack(_MAGIC, data, "an assessed block", _decode)
+
+    def _rows(self, start: int, stop: int) -> "Assessed":
+        part = Assessed(self.stream, [], [], slots=self.slots, error=self.error)
+        asks, offset = np.concatenate([batch.asks for batch in self.batches]), 0
+        for batch, verdicts in zip(self.batches, self.verdicts, strict=True):
+            low, high = max(start - offset, 0), min(stop - offset, len(batch))
+            offset += len(batch)
+            if low < high:
+                part.batches.append(batch.rows(low, high))
+                own = [each for each in verdicts if low <= each.row < high]
+                part.verdicts.append([dataclasses.replace(each, row=each.row - low) for each in own])
+        records = slice(np.count_nonzero(asks[:start]), np.count_nonzero(asks[:stop]))
+        part.ids = None if self.ids is None else self.ids[records]
+        part.timestamps = None if self.timestamps is None else self.timestamps[records]
+        return part
+
+
+def _dumps(value: object) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _pack_schema(schema: Schema) -> bytes:
+    return _compress(orjson.dumps(schema))
+
+
+@functools.lru_cache(256)
+def _compress(text: bytes) -> bytes:
+    return zlib.compress(text, 1)
+
+
+@functools.lru_cache(256)
+def _unpack_schema(data: bytes) -> Schema:
+    parts = orjson.loads(zlib.decompressobj().decompress(data, _MAX_SCHEMA_BYTES))
+    features, categorical, categories, classes = (parts[each.name] for each in dataclasses.fields(Schema))
+    wire.require(wire.all_of(features, str) and wire.all_of(categorical, bool), "a feature")
+    wire.require(len(features) == len(categorical) == len(categories), "the number of features")
+    wire.require(
+        all(wire.all_of(each, str) and len(each) <= MAX_CATEGORIES for each in categories), "a category"
+    )
+    wire.require(wire.all_of(classes, str, int, float, bool), "a class")
+    return Schema(tuple(features), tuple(categorical), tuple(map(tuple, categories)), tuple(classes))
+
+
+def _decode(reader: wire.Reader) -> Assessed:
+    head = reader.head
+    batches = [_read_batch(reader, rows, schema_size) for rows, schema_size in head["batches"]]
+    pairs = zip(batches, head["verdicts"], strict=True)
+    verdicts = [[_read_verdict(len(batch), **each) for each in own] for batch, own in pairs]
+    records = sum(int(np.count_nonzero(batch.asks)) for batch in batches)
+    ids, timestamps = head["ids"], reader.array(np.int64, records) if head["timed"] else None
+    wire.require(ids is None or (isinstance(ids, list) and len(ids) == records), "an id")
+    wire.require(isinstance(head["stream"], str) and isinstance(head["error"], str | None), "the stream")
+    wire.require(isinstance(head["slots"], int) and head["slots"] > 0, "the number of slots")
+    command = Command.read(head["command"], reader)
+    return Assessed(head["stream"], batches, verdicts, ids, timestamps, head["slots"], head["error"], command)
+
+
+def _read_batch(reader: wire.Reader, rows: int, schema_size: int) -> Batch:
+    wire.require(rows > 0, "the number of rows")
+    schema = _unpack_schema(reader.array(np.uint8, schema_size).tobytes())
+    batch = Batch(
+        schema,
+        reader.array(np.float64, rows, len(schema.features)),
+        reader.array(np.int64, rows),
+        reader.array(np.bool_, rows),
+        reader.array(np.int32, rows),
+        reader.array(np.int32, rows),
+        reader.array(np.int32, rows),
+    )
+    wire.require(batch.asks.view(np.uint8).max() <= 1, "a flag")
+    wire.require(wire.within(batch.labels, NO_CLASS, len(schema.classes)), "a label")
+    wire.require(wire.within(batch.user_predictions, _UNSEEN_CLASS, len(schema.classes)), "a prediction")
+    wire.require(batch.slots.min() >= NO_SLOT and batch.records.min() >= 0, "a slot or record number")
+    wire.require(not np.isinf(batch.values).any(), "a value")
+    if any(schema.categorical):
+        codes = batch.values[:, schema.categorical]
+        counts = [
+            len(names) for names, coded in zip(schema.categories, schema.categorical, strict=True) if coded
+        ]
+        wire.require(not ((codes < 0) | (codes >= counts)).any(), "a category's code")
+    return batch
+
+
+def _read_verdict(rows: int, row: int, fresh_labels: int, event: Any) -> Verdict:
+    wire.require(wire.all_of([row, fresh_labels], int) and 0 <= row < rows and fresh_labels >= 0, "a verdict")
+    if event is not None:
+        event = Event(**event | {name: tuple(event[name]) for name in ("detectors", "features")})
+    return Verdict(row, fresh_labels, event)

@@ -1,0 +1,175 @@
+"""The drift stage of one stream: it encodes a block, joins its labels and watches for change."""
+
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from driftline import state
+from driftline.batch import NO_CLASS, Batch, Schema
+from driftline.blocks.block import NO_TIME, Block
+from driftline.blocks.commands import ArrivingModel, Command
+from driftline.blocks.rejection import Rejection
+from driftline.detectors.monitor import DriftMonitor, LabelledRows
+from driftline.encoding.encoder import Encoder, EncoderStatus
+from driftline.encoding.join import LabelStatus
+from driftline.errors import StateError
+from driftline.profiles import profile_changes
+from driftline.settings import Settings
+from driftline.stages.assessed import Assessed
+from driftline.stages.saved import unpack_model
+from driftline.verdict import Event, MonitorStatus
+
+
+class TimedEvent(NamedTuple):
+    event: Event
+    timestamp: int
+    """Of the latest message in the event's block, in milliseconds; negative if there was none."""
+
+
+@dataclass(frozen=True, slots=True)
+class DriftStatus:
+    """Counts are cumulative, and carry on through a reset or an import."""
+
+    stream: str
+    records: int
+    rejected: int
+    """Rows refused here, for the class limit, and imports that could not be read."""
+    events: dict[str, int]
+    """By kind."""
+    last_events: dict[str, TimedEvent]
+    """By kind."""
+    labels: LabelStatus
+    encoder: EncoderStatus
+    monitor: MonitorStatus
+    error: str | None
+
+
+@dataclass
+class DriftStage:
+    stream: str
+    encoder: Encoder
+    monitor: DriftMonitor
+    records: int = 0
+    """The position of the next record. It moves only once a whole block has gone through."""
+    rejected: int = 0
+    events: dict[str, int] = field(default_factory=lambda: {"concept": 0, "input": 0})
+    last_events: dict[str, TimedEvent] = field(default_factory=dict)
+    error: str | None = None
+    arriving: ArrivingModel = field(default_factory=ArrivingModel)
+
+    @classmethod
+    def new(cls, stream: str, settings: Settings) -> "DriftStage":
+        encoder = Encoder(settings.records.fields_of(stream), settings.labels, settings.limits)
+        return cls(stream, encoder, DriftMonitor(settings.drift))
+
+    def process(self, block: Block) -> Assessed:
+        if block.command is not None:
+            return self._obey(block.command)
+        if self.error is not None:
+            return self._number_only(block)
+        batches, accepted, rejections = self.encoder.process(block)
+        verdicts = [self.monitor.process(batch, _describe_change) for batch in batches]
+        assessed = Assessed(self.stream, batches, verdicts, slots=len(self.encoder.join.store))
+        if accepted.ids is not None or accepted.timestamps is not None:
+            _copy_identities(accepted, assessed)
+        if rejections:
+            assessed.rejections, self.rejected = rejections, self.rejected + len(rejections)
+        if any(verdicts):
+            self._count(assessed.events, block)
+        self.records = self.encoder.records
+        return assessed
+
+    def fail(self, reason: str) -> None:
+        """Until a reset or an import, only number the records and pass `reason` on with them.
+
+        After `process` has raised, call this and then process the same block again.
+        """
+        self._replace(self._fresh_encoder(), DriftMonitor(self.monitor.settings))
+        self.error = reason
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Take up new settings and keep the model."""
+        self.encoder.reconfigure(settings.records.fields_of(self.stream), settings.labels, settings.limits)
+        self.monitor.settings = settings.drift
+
+    def status(self) -> DriftStatus:
+        return DriftStatus(
+            self.stream,
+            self.records,
+            self.rejected,
+            dict(self.events),
+            dict(self.last_events),
+            self.encoder.join.status(self.records),
+            self.encoder.status(),
+            self.monitor.status(),
+            self.error,
+        )
+
+    def _count(self, events: list[Event], block: Block) -> None:
+        timestamp = NO_TIME if block.timestamps is None else int(block.timestamps.max())
+        for event in events:
+            self.events[event.kind] += 1
+            self.last_events[event.kind] = TimedEvent(event, timestamp)
+
+    def _obey(self, command: Command) -> Assessed:
+        if command.action == "reset":
+            self._replace(self._fresh_encoder(), DriftMonitor(self.monitor.settings))
+        elif (model := self.arriving.add(command)) is not None:
+            try:
+                self._import(model)
+            except StateError as error:
+                # The learner stage never gets this last part, so it keeps its model too.
+                self.rejected += 1
+                rejection = Rejection("command", str(error), None, stream=self.stream)
+                return Assessed(self.stream, [], [], rejections=[rejection])
+        return Assessed(self.stream, [], [], slots=len(self.encoder.join.store), command=command)
+
+    def _import(self, model: bytes) -> None:
+        name = "The imported model"
+        other = state.load(DriftStage, unpack_model(model, name)[0], name)
+        other.encoder.reconfigure(self.encoder.names, self.encoder.label_settings, self.encoder.limits)
+        other.monitor.settings = self.monitor.settings
+        # The model remembers record numbers, so the stream's must not run behind them.
+        self.records = max(self.records, other.records)
+        self._replace(other.encoder, other.monitor)
+
+    def _fresh_encoder(self) -> Encoder:
+        return Encoder(self.encoder.names, self.encoder.label_settings, self.encoder.limits)
+
+    def _replace(self, encoder: Encoder, monitor: DriftMonitor) -> None:
+        encoder.succeed(self.encoder, self.records)
+        self.encoder, self.monitor, self.error = encoder, monitor, None
+
+    def _number_only(self, block: Block) -> Assessed:
+        late = 0 if block.late is None else int(block.late.sum())
+        self.encoder.join.count_orphans(late)
+        assessed = Assessed(self.stream, [], [], error=self.error)
+        if count := len(block) - late:
+            records, nothing = (
+                np.arange(self.records, self.records + count),
+                np.full(count, NO_CLASS, np.int32),
+            )
+            asks = np.ones(count, np.bool_)
+            assessed.batches = [
+                Batch(Schema(), np.zeros((count, 0)), records, asks, nothing, nothing, nothing)
+            ]
+            assessed.verdicts = [[]]
+            _copy_identities(block, assessed)
+            self.records += count
+        return assessed
+
+
+def _describe_change(schema: Schema, before: LabelledRows, after: LabelledRows) -> dict[str, Any]:
+    return {"primary_values": profile_changes(schema, *before, *after)}
+
+
+def _copy_identities(block: Block, assessed: Assessed) -> None:
+    """Keep the ids and timestamps of the rows that are records."""
+    assessed.ids, assessed.timestamps = block.ids, block.timestamps
+    if block.late is not None:
+        if block.ids is not None:
+            assessed.ids = list(compress(block.ids, (~block.late).tolist()))
+        if block.timestamps is not None:
+            assessed.timestamps = block.timestamps[~block.late]

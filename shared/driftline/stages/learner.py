@@ -1,0 +1,127 @@
+"""The learner stage of one stream: it predicts, learns and keeps the score."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from driftline import state
+from driftline.batch import NO_CLASS, Batch, Label, Schema
+from driftline.blocks.commands import ArrivingModel, Command
+from driftline.learning.answers import NO_RULE, Answers
+from driftline.learning.learner import Learner
+from driftline.learning.status import Explanation, LearnerStatus
+from driftline.scoring.scoreboard import Scoreboard
+from driftline.scoring.scores import Scores
+from driftline.settings import Settings
+from driftline.stages.assessed import Assessed
+from driftline.stages.predictions import Predictions
+from driftline.stages.saved import unpack_model
+
+
+@dataclass(frozen=True, slots=True)
+class LearnerStageStatus:
+    stream: str
+    records: int
+    """The position of the next record."""
+    failed: int
+    """How many records have had a null prediction with an error; cumulative."""
+    scores: Scores
+    """Since the stream began, or its model was reset or imported."""
+    recent: Scores
+    """Over the last 1,000 labels."""
+    learner: LearnerStatus
+    error: str | None
+    """Why the latest records got null predictions, whichever stage failed."""
+
+
+@dataclass
+class LearnerStage:
+    stream: str
+    learner: Learner
+    scoreboard: Scoreboard = field(default_factory=Scoreboard)
+    classes: tuple[Label, ...] = ()
+    records: int = 0
+    failed: int = 0
+    error: str | None = None
+    drift_error: str | None = None
+    arriving: ArrivingModel = field(default_factory=ArrivingModel)
+
+    @classmethod
+    def new(cls, stream: str, settings: Settings) -> "LearnerStage":
+        return cls(stream, Learner(settings.learner))
+
+    def process(self, assessed: Assessed) -> Predictions:
+        if assessed.command is not None:
+            self._obey(assessed.command)
+            return Predictions(self.stream, [])
+        self.drift_error = assessed.error
+        error = assessed.error if self.error is None else self.error
+        predictions = Predictions(self.stream, [], assessed.ids, assessed.timestamps, error)
+        records = self.records
+        for batch, verdicts in zip(assessed.batches, assessed.verdicts, strict=True):
+            records = max(records, _next_record(batch))
+            if error is not None:
+                predictions.parts.append(_null_answers(batch))
+                continue
+            answers = self.learner.process(batch, verdicts)
+            self.scoreboard.process(batch, answers.predictions)
+            self.classes = batch.schema.classes
+            predictions.parts.append((batch, answers))
+        self.records = records
+        if error is not None:
+            self.failed += len(predictions)
+        elif assessed.batches:
+            self.scoreboard.keep_slots(assessed.slots)
+        return predictions
+
+    def fail(self, reason: str) -> None:
+        """Until a reset or an import, give each record a null prediction with `reason` as its error.
+
+        After `process` has raised, call this and then process the same block again.
+        """
+        self._replace(Learner(self.learner.settings), Scoreboard(), ())
+        self.error = reason
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Take up new settings and keep the model."""
+        self.learner.settings = settings.learner
+
+    def status(self) -> LearnerStageStatus:
+        return LearnerStageStatus(
+            self.stream,
+            self.records,
+            self.failed,
+            self.scoreboard.scores(self.classes),
+            self.scoreboard.recent_scores(self.classes),
+            self.learner.status(),
+            self.drift_error if self.error is None else self.error,
+        )
+
+    def explain(self) -> Explanation:
+        return self.learner.explain()
+
+    def _obey(self, command: Command) -> None:
+        if command.action == "reset":
+            self._replace(Learner(self.learner.settings), Scoreboard(), ())
+        elif (model := self.arriving.add(command)) is not None:
+            name = "The imported model"
+            other = state.load(LearnerStage, unpack_model(model, name)[1], name)
+            other.learner.settings = self.learner.settings
+            other.scoreboard.clear_scores()
+            self.records = max(self.records, other.records)
+            self._replace(other.learner, other.scoreboard, other.classes)
+
+    def _replace(self, learner: Learner, scoreboard: Scoreboard, classes: tuple[Label, ...]) -> None:
+        self.learner, self.scoreboard, self.classes = learner, scoreboard, classes
+        self.error = self.drift_error = None
+
+
+def _next_record(batch: Batch) -> int:
+    return int(batch.records[-1] if batch.asks[-1] else batch.records.max()) + 1
+
+
+def _null_answers(batch: Batch) -> tuple[Batch, Answers]:
+    rows, classless = len(batch), batch.rows(0, len(batch))
+    classless.schema = Schema()
+    nulls, rules = np.full(rows, NO_CLASS, np.int32), np.full(rows, NO_RULE, np.int32)
+    return classless, Answers(nulls, np.zeros((rows, 0), np.float32), rules, [])

@@ -1,0 +1,113 @@
+"""The learner stage's output, in columns, and its JSON messages."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from driftline.arrays import I64
+from driftline.batch import Batch, Label
+from driftline.blocks.block import Cell
+from driftline.learning.answers import Answers
+
+
+class Prediction(NamedTuple):
+    record: int
+    """The record's position in its stream."""
+    id: Cell
+    prediction: Label | None
+    """None until a label has been seen."""
+    probabilities: dict[Label, float]
+    rule: str | None
+
+
+@dataclass(slots=True)
+class Predictions:
+    """One prediction for each record of a block, in order."""
+
+    stream: str
+    parts: list[tuple[Batch, Answers]]
+    """Rows that are late labels have no prediction, and are passed over."""
+    ids: list[Cell] | None = None
+    timestamps: I64 | None = None
+    """Of each record's message, in milliseconds; negative if it had none."""
+    error: str | None = None
+    """Why every prediction is null."""
+
+    def __len__(self) -> int:
+        return sum(int(np.count_nonzero(batch.asks)) for batch, _ in self.parts)
+
+    def __iter__(self) -> Iterator[Prediction]:
+        ids = iter(self.ids or [None] * len(self))
+        for classes, records, answers in self._asked():
+            labels, sentences = [*classes, None], [*answers.sentences, None]
+            columns = (records, answers.predictions, answers.probabilities, answers.rules)
+            for record, code, chances, rule in zip(*(column.tolist() for column in columns), strict=True):
+                probabilities = dict(zip(classes, chances, strict=True))
+                yield Prediction(record, next(ids), labels[code], probabilities, sentences[rule])
+
+    def labels(self) -> list[Label | None]:
+        """Just the predicted classes."""
+        labels: list[Label | None] = []
+        for classes, _, answers in self._asked():
+            labels += map([*classes, None].__getitem__, answers.predictions.tolist())
+        return labels
+
+    def messages(self) -> list[bytes]:
+        """A JSON object for each record. Columns are written whole, and then dealt into a template."""
+        ids = None if self.ids is None else _id_members(self.ids)
+        messages: list[bytes] = []
+        for classes, records, answers in self._asked():
+            chances = _numbers(answers.probabilities)
+            columns: list[Iterable[Any]] = [_numbers(records)]
+            if ids is not None:
+                columns.append(islice(ids, len(records)))
+            columns.append(_choices(classes, answers.predictions))
+            columns += [chances[code :: len(classes)] for code in range(len(classes))]
+            columns.append(_choices(answers.sentences, answers.rules))
+            messages += map(self._template(classes).__mod__, zip(*columns, strict=True))
+        return messages
+
+    def _asked(self) -> Iterator[tuple[tuple[Label, ...], I64, Answers]]:
+        """Each part's classes, and the numbers and answers of its records."""
+        for batch, answers in self.parts:
+            asks = batch.asks
+            if asks.all():
+                yield batch.schema.classes, batch.records, answers
+            elif asks.any():
+                chosen = (answers.predictions[asks], answers.probabilities[asks], answers.rules[asks])
+                yield batch.schema.classes, batch.records[asks], Answers(*chosen, answers.sentences)
+
+    def _template(self, classes: tuple[Label, ...]) -> bytes:
+        chances = b",".join(_literal(name) + b":%b" for name in _class_names(classes))
+        error = b"" if self.error is None else b',"error":' + _literal(self.error)
+        identity = b'"record":%b' if self.ids is None else b'"record":%b%b'
+        answer = b',"prediction":%b,"probabilities":{' + chances + b'},"rule":%b'
+        return b'{"stream":' + _literal(self.stream) + b"," + identity + answer + error + b"}"
+
+
+def _class_names(classes: tuple[Label, ...]) -> list[str]:
+    """Keys must be text. Where both 7 and "7" are classes, the one that is text keeps its quotes."""
+    written = [orjson.dumps(label).decode() for label in classes]
+    names = [label if isinstance(label, str) else text for label, text in zip(classes, written, strict=True)]
+    return names if len(set(names)) == len(names) else written
+
+
+def _literal(text: str) -> bytes:
+    return orjson.dumps(text).replace(b"%", b"%%")
+
+
+def _numbers(array: np.ndarray[Any, Any]) -> list[bytes]:
+    return orjson.dumps(array.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",")
+
+
+def _choices(values: Iterable[object], codes: np.ndarray[Any, Any]) -> Iterator[bytes]:
+    """A code of -1 finds the null at the end."""
+    return map([*map(orjson.dumps, values), b"null"].__getitem__, codes.tolist())
+
+
+def _id_members(ids: list[Cell]) -> Iterator[bytes]:
+    return iter([b"" if each is None else b',"id":' + orjson.dumps(each) for each in ids])
