@@ -1,8 +1,6 @@
 """The kinds of metric that the catalogue declares."""
 
-from dataclasses import KW_ONLY, dataclass
-
-from driftline.cluster.names import SERVICES, Service
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True, eq=False)
@@ -11,8 +9,6 @@ class Metric:
     help: str
     labels: tuple[str, ...] = ()
     """Besides `prefix` and `stage`, which every series has."""
-    _: KW_ONLY
-    stages: tuple[Service, ...] = SERVICES
 
     @property
     def kind(self) -> str:

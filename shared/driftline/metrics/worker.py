@@ -33,7 +33,7 @@ class WorkerMetrics(Collector):
         self.set(workers.STARTED, time.time())
         # A counter that first appears at 1 has, for Prometheus, never risen.
         for metric in declared_in(workers):
-            if isinstance(metric, Counter) and stage in metric.stages and not metric.labels:
+            if isinstance(metric, Counter) and not metric.labels:
                 self.add(metric, 0)
             elif isinstance(metric, Histogram):
                 self._distributions[metric] = Distribution((0,) * (len(metric.buckets) + 1), 0.0)

@@ -15,7 +15,6 @@ REJECTED = Counter(
     "driftline_records_rejected_total",
     "Messages sent to the rejected topic, by the fault found or the limit passed.",
     ("reason",),
-    stages=("ingest", "drift"),
 )
 LATENCY = Histogram(
     "driftline_latency_seconds",
@@ -38,13 +37,11 @@ PROGRESS = Gauge(
 )
 SNAPSHOT_TIME = Gauge(
     "driftline_last_snapshot_timestamp_seconds",
-    "When all of a partition's state was last known to be in snapshots.",
+    "When all of a partition's state was last known to be in snapshots. Not for ingest.",
     _PARTITION,
-    stages=("drift", "learner"),
 )
 SNAPSHOT_SIZE = Gauge(
     "driftline_snapshot_size_bytes",
     "The size of the latest snapshots of all of a partition's streams.",
     _PARTITION,
-    stages=("drift", "learner"),
 )

@@ -1,0 +1,1 @@
+"""Deployment files. The only Python here generates the dashboards and alerts, and is not installed."""

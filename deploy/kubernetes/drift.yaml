@@ -1,0 +1,34 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: driftline-drift
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: driftline, app.kubernetes.io/component: drift}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: driftline, app.kubernetes.io/component: drift}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9700"}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 40
+      securityContext: {runAsNonRoot: true, runAsUser: 10001, seccompProfile: {type: RuntimeDefault}}
+      containers:
+        - name: drift
+          image: driftline:0.1.0
+          args: [drift, --metrics-port, "9700"]
+          envFrom:
+            - configMapRef: {name: driftline}
+            - secretRef: {name: driftline, optional: true}
+          volumeMounts: [{name: tls, mountPath: /etc/driftline/tls, readOnly: true}]
+          ports: [{name: metrics, containerPort: 9700}]
+          startupProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 5, failureThreshold: 36}
+          livenessProbe: {httpGet: {path: /healthz, port: metrics}, timeoutSeconds: 5, failureThreshold: 6}
+          readinessProbe: {httpGet: {path: /readyz, port: metrics}, timeoutSeconds: 5}
+          resources:
+            requests: {cpu: "500m", memory: 512Mi}
+            limits: {cpu: "2", memory: 3Gi}
+          securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+      volumes: [{name: tls, secret: {secretName: driftline-tls, optional: true}}]

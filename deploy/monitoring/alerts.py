@@ -1,0 +1,131 @@
+"""The alert rules. Each has an entry in docs/alerts.md, and cases in deploy/prometheus/alerts.test.yml."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from deploy.monitoring.promql import series
+from driftline.metrics.catalogue import drift, labels, learner, streams, workers
+from driftline.metrics.kinds import Metric
+
+_STREAM = "prefix, stream"
+_STAGE = "prefix, stage"
+_PARTITION = "prefix, stage, topic, partition"
+
+
+@dataclass(frozen=True)
+class Alert:
+    name: str
+    severity: Literal["warning", "critical"]
+    summary: str
+    expression: str
+    lasting: str = "0m"
+
+
+def _top(metric: Metric, by: str) -> str:
+    return f"max by ({by}) ({metric.name})"
+
+
+def _rise(metric: Metric, by: str, window: str) -> str:
+    return f"sum by ({by}) (increase({metric.name}[{window}]))"
+
+
+def _recent_event(kind: str) -> str:
+    """The count catches an event in a backlog of old records; the time, one before the first scrape."""
+    counts, times = (series(metric, f'kind="{kind}"') for metric in (drift.EVENTS, drift.LAST_EVENT))
+    return (
+        f"max by ({_STREAM}) ({counts}) > min by ({_STREAM}) (min_over_time({counts}[15m]))"
+        f" or time() - max by ({_STREAM}) (max_over_time({times}[15m])) < 900"
+    )
+
+
+_TOTAL_LAG = f"sum by ({_STAGE}) ({workers.LAG.name})"
+
+ALERTS = [
+    Alert(
+        "DriftlineConceptDrift",
+        "warning",
+        "The way that labels follow from features has changed in {{ $labels.stream }}.",
+        _recent_event("concept"),
+    ),
+    Alert(
+        "DriftlineInputDrift",
+        "warning",
+        "The features of {{ $labels.stream }} have changed.",
+        _recent_event("input"),
+    ),
+    Alert(
+        "DriftlineAccuracyBelowBaseline",
+        "warning",
+        "The {{ $labels.model }} model of {{ $labels.stream }} does worse than a baseline.",
+        f"{_top(learner.ACCURACY, f'{_STREAM}, model')}"
+        f" < on ({_STREAM}) group_left () {_top(learner.BASELINE, _STREAM)} - 0.02"
+        f" and on ({_STREAM}) {_rise(labels.USED, _STREAM, '1h')} > 0",
+        lasting="15m",
+    ),
+    Alert(
+        "DriftlineLabelsDriedUp",
+        "warning",
+        "{{ $labels.stream }} has had records but no labels for an hour.",
+        f"{_rise(streams.RECORDS, _STREAM, '1h')} > 0 and {_rise(labels.USED, _STREAM, '1h')} == 0"
+        f" and max by ({_STREAM}) ({labels.USED.name} offset 1h) > 0",
+        lasting="5m",
+    ),
+    Alert(
+        "DriftlineStreamFailed",
+        "critical",
+        "{{ $labels.stream }} gets no predictions because its model has failed.",
+        f"{_top(streams.FAILED, _STREAM)} > 0",
+    ),
+    Alert(
+        "DriftlineRecordsRejected",
+        "warning",
+        "Messages are being rejected: {{ $labels.reason }}.",
+        f"{_rise(workers.REJECTED, 'prefix, reason', '10m')} > 0",
+    ),
+    Alert(
+        "DriftlineStageStalled",
+        "critical",
+        "The {{ $labels.stage }} stage has work waiting and is not doing it.",
+        # A worker that keeps restarting renews its time of progress, so the second half looks at the count.
+        f"max by ({_STAGE}) ({workers.LAG.name} > 0 and time() - {workers.PROGRESS.name} > 120)"
+        f" or max by ({_STAGE}) (max_over_time({workers.LAG.name}[2m])) > 0"
+        f" unless {_rise(workers.RECORDS_IN, _STAGE, '2m')} > 0",
+        lasting="3m",
+    ),
+    Alert(
+        "DriftlineWorkersMissing",
+        "critical",
+        "No {{ $labels.stage }} worker is running.",
+        f"max by ({_STAGE}) (max_over_time({workers.STARTED.name}[1d]))"
+        f" unless {_top(workers.STARTED, _STAGE)}",
+        lasting="2m",
+    ),
+    Alert(
+        "DriftlineLagGrowing",
+        "warning",
+        "The {{ $labels.stage }} stage is falling further behind.",
+        f"{_TOTAL_LAG} > 100 and deriv({_TOTAL_LAG}[5m:30s]) > 0",
+        lasting="15m",
+    ),
+    Alert(
+        "DriftlineSnapshotStale",
+        "warning",
+        "The {{ $labels.stage }} stage is not saving partition {{ $labels.partition }}.",
+        f"{_top(workers.PROGRESS, _PARTITION)} - {_top(workers.SNAPSHOT_TIME, _PARTITION)} > 300",
+        lasting="5m",
+    ),
+]
+
+
+def rule_file() -> dict[str, Any]:
+    rules = [
+        {
+            "alert": alert.name,
+            "expr": alert.expression,
+            "for": alert.lasting,
+            "labels": {"severity": alert.severity},
+            "annotations": {"summary": alert.summary, "runbook": f"docs/alerts.md#{alert.name.lower()}"},
+        }
+        for alert in ALERTS
+    ]
+    return {"groups": [{"name": "driftline", "rules": rules}]}

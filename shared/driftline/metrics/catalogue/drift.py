@@ -1,0 +1,44 @@
+"""Each stream's events, detectors and labels, from the drift stage."""
+
+from driftline.metrics.kinds import Counter, Gauge
+
+EVENTS = Counter("driftline_events_total", "Drift events of each kind: concept or input.", ("stream", "kind"))
+LAST_EVENT = Gauge(
+    "driftline_last_event_timestamp_seconds",
+    "The Kafka timestamp of the block in which the latest event of a kind was detected, "
+    "with its detectors and its three most responsible features.",
+    ("stream", "kind", "detectors", "features"),
+)
+STATISTIC = Gauge("driftline_detector_statistic", "A detector's test statistic.", ("stream", "detector"))
+THRESHOLD = Gauge(
+    "driftline_detector_threshold", "The statistic at which a detector fires.", ("stream", "detector")
+)
+WATCHED_ERROR = Gauge(
+    "driftline_watched_error_ratio",
+    "The recent error of the model that the error-rate detector watches: probe or user.",
+    ("stream", "model"),
+)
+ENTROPY = Gauge(
+    "driftline_conditional_entropy", "The recent entropy of the label, given the features.", ("stream",)
+)
+DEPENDENCY = Gauge(
+    "driftline_attribute_dependency_ratio",
+    "How fully the features have lately settled the label.",
+    ("stream",),
+)
+FEATURE_DRIFT = Gauge(
+    "driftline_feature_drift_ratio",
+    "A feature's input statistic over its threshold, so that 1 is an alarm.",
+    ("stream", "feature"),
+)
+FEATURE_MISSING = Gauge(
+    "driftline_feature_missing_ratio",
+    "The share of recent records that lack a feature.",
+    ("stream", "feature"),
+)
+CELLS_ALTERED = Counter(
+    "driftline_cells_altered_total",
+    "Cells not used as they came: an `odd_value` in a numeric feature counts as missing, an "
+    "`excess_category` shares a bucket, and an `excess_field` is left out.",
+    ("stream", "reason"),
+)

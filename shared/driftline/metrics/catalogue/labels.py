@@ -1,0 +1,26 @@
+"""Each stream's labels and their join to its records, from the drift stage."""
+
+from driftline.encoding.join_kernels import DELAY_BOUNDS
+from driftline.metrics.kinds import Counter, Gauge, Histogram
+
+USED = Counter(
+    "driftline_labels_total",
+    "Labels used, by how they came: in their `record`, or `late`.",
+    ("stream", "arrival"),
+)
+COVERAGE = Gauge(
+    "driftline_label_coverage_ratio", "The share of all records that have had a label.", ("stream",)
+)
+DELAY = Histogram(
+    "driftline_label_delay_seconds",
+    "From a record to its late label, by their Kafka timestamps.",
+    ("stream",),
+    buckets=DELAY_BOUNDS,
+)
+PENDING = Gauge("driftline_pending_records", "Records that are waiting for their labels.", ("stream",))
+EARLY = Gauge("driftline_pending_labels", "Labels that are waiting for their records.", ("stream",))
+DUPLICATES = Counter(
+    "driftline_label_duplicates_total", "Labels for a record that already had one.", ("stream",)
+)
+ORPHANS = Counter("driftline_label_orphans_total", "Labels that stopped waiting for a record.", ("stream",))
+EXPIRED = Counter("driftline_records_expired_total", "Records that stopped waiting for a label.", ("stream",))
