@@ -21,7 +21,7 @@ from sklearn.utils.validation import (
 
 from driftline.arrays import F64, I32, Flags
 from driftline.batch import Schema
-from driftline.estimators.columns import Column
+from driftline.estimators.columns import Column, encode_table
 from driftline.tables.rows import Rows
 
 POSITIVE_INTEGER = [Interval(Integral, 1, None, closed="left")]
@@ -42,10 +42,7 @@ class TableEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         """Learn from more rows. New classes may come at any time; `classes` names them in advance."""
         first = not self.__sklearn_is_fitted__()
         self._validate_params()
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        y = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
-        check_classification_targets(y)
+        y = self._checked_labels(y)
         values = self._encode(X, learn=True)
         check_consistent_length(values, y)
         if first:
@@ -70,25 +67,39 @@ class TableEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             check_is_fitted(self)
         if hasattr(X, "iloc") and X.ndim == 2 and X.size:
             validate_data(self, X, reset=first, skip_check_array=True)
-            columns = [column for _, column in X.items()]
         else:
             # numpy would turn the numbers in a list of mixed rows into text.
             dtype = object if isinstance(X, list | tuple) else None
-            columns = list(validate_data(self, X, reset=first, dtype=dtype, ensure_all_finite=False).T)
+            X = validate_data(self, X, reset=first, dtype=dtype, ensure_all_finite=False)
         if first:
-            names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(len(columns))])
+            names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(X.shape[1])])
             self._columns = [Column(str(name)) for name in names]
-        encoded = [coder.encode(column, learn) for coder, column in zip(self._columns, columns, strict=True)]
-        return np.ascontiguousarray(np.array(encoded).T)
+        return encode_table(self._columns, X, learn)
+
+    def _checked_labels(self, y: Any) -> NDArray[Any]:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        labels = np.asarray(y)
+        # Known classes have passed these checks, which would take a good part of a small update's time.
+        if labels.ndim != 1 or not self._knows(labels):
+            labels = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
+            check_classification_targets(labels)
+        return labels
+
+    def _knows(self, labels: NDArray[Any]) -> bool:
+        return self.__sklearn_is_fitted__() and set(labels.tolist()).issubset(self.schema_.classes)
 
     def _code_labels(self, y: NDArray[Any], declared: Any) -> I32:
         """Codes follow the order in which classes came, so that they last; `classes_` is sorted."""
-        fitted = self.__sklearn_is_fitted__()
-        others = [each for each in (self.classes_ if fitted else None, declared) if each is not None]
         present, places = np.unique(y, return_inverse=True)
-        self.classes_: NDArray[Any] = unique_labels(present, *others) if others else present
+        earlier = [self.classes_] if self.__sklearn_is_fitted__() else []
+        named = [present] if declared is None else [present, np.asarray(declared)]
+        if not all(map(self._knows, named)):
+            self.classes_: NDArray[Any] = unique_labels(*named, *earlier).astype(
+                np.result_type(*named, *earlier)
+            )
         names: tuple[Any, ...] = tuple(
-            dict.fromkeys([*(self.schema_.classes if fitted else ()), *self.classes_.tolist()])
+            dict.fromkeys([*(self.schema_.classes if earlier else ()), *self.classes_.tolist()])
         )
         self.schema_: Schema = Schema(
             tuple(column.name for column in self._columns),

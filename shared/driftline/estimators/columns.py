@@ -63,12 +63,22 @@ class Column:
         return np.array([np.nan if text is None else self.codes.get(text, unknown) for text in texts], float)
 
 
+def encode_table(columns: list[Column], table: Any, learn: bool) -> F64:
+    """(rows, features) from a two-dimensional array or a pandas data frame."""
+    is_array = isinstance(table, np.ndarray)
+    if is_array and table.dtype.kind in "iuf" and all(column.categorical is False for column in columns):
+        return np.ascontiguousarray(_plain_numbers(table))
+    cells = table.T if is_array else [each for _, each in table.items()]
+    return np.column_stack([column.encode(each, learn) for column, each in zip(columns, cells, strict=True)])
+
+
 def _plain_numbers(cells: NDArray[Any]) -> F64:
     """Times become seconds, and infinities gaps."""
     if cells.dtype.kind == "M":
         cells = cells - np.datetime64(0, "s")
     numbers = cells / np.timedelta64(1, "s") if cells.dtype.kind == "m" else cells.astype(float)
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    numbers[np.isinf(numbers)] = np.nan
+    return np.asarray(numbers)
 
 
 def _read(cell: Any) -> float | str | None:

@@ -14,7 +14,7 @@ from driftline.fuzzy.sentences import sentences
 from driftline.tables.rows import Rows
 
 _BREADTH = 6400
-_COVER_ROWS = 1024
+_COVER_ROWS = 600
 
 
 class FuzzyAssociativeClassifier(TableClassifier):

@@ -78,7 +78,7 @@ def fuzzify(shapes: F64, items: I64, rows: Rows, classes: int) -> Memberships:
     degrees[0] = FULL
     # Small integers are sorted in linear time.
     order = np.argsort(rows.labels.astype(np.min_scalar_type(classes)), kind="stable")
-    _fill_degrees(shapes, items, np.ascontiguousarray(rows.values.take(order, axis=0).T), degrees)
+    _fill_degrees(shapes, items, np.ascontiguousarray(rows.values), order, np.empty(len(rows)), degrees)
     return Memberships(degrees, np.searchsorted(rows.labels[order], np.arange(classes + 1)))
 
 
@@ -135,9 +135,14 @@ def _flatten_ends(shapes: F64) -> None:
 
 
 @kernel
-def _fill_degrees(shapes: F64, items: I64, columns: F64, degrees: U8) -> None:
+def _fill_degrees(shapes: F64, items: I64, values: F64, order: I64, column: F64, degrees: U8) -> None:
+    feature = -1
     for item in items:
-        column, line = columns[item // PLACES - 1], degrees[item]
+        if item // PLACES - 1 != feature:
+            feature = item // PLACES - 1
+            for row in range(len(column)):
+                column[row] = values[np.uint64(order[row]), feature]
+        line = degrees[item]
         centre = shapes[item, CENTRE]
         below = shapes[item, STEEPNESS_BELOW] * _STEPS_PER_WIDTH
         above = shapes[item, STEEPNESS_ABOVE] * _STEPS_PER_WIDTH

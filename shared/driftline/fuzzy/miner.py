@@ -26,7 +26,7 @@ from driftline.tables.scale import UnitScale, fit_scale, sorted_columns
 
 # A number with this few values, such as a flag, reads better as "is 1" than as "is high".
 _FEW_VALUES = 3
-# The scale is renewed when, in a sample of the window, an end of a range has shifted by this share.
+# The scale is renewed when an end of a range has shifted by this share.
 _RANGE_SHIFT = 0.5
 _ROWS_TO_JUDGE_SCALE = 400
 
@@ -112,9 +112,16 @@ class RuleMiner:
             known = self.shapes[PLACES:, CENTRE].reshape(-1, PLACES)[flags].T
             if not _has_few_values(np.concatenate([known, joined.last(added).values[:, flags]])).all():
                 return True
-        old, new = self.scale, fit_scale(window.values[:: 1 + len(window) // _ROWS_TO_JUDGE_SCALE])
-        shift = np.maximum(np.abs(new.low - old.low), np.abs(new.low + new.span - old.low - old.span))
-        return bool(np.any((shift > _RANGE_SHIFT * np.maximum(old.span, new.span)) & ~self.exact))
+        # A sample clears most features cheaply; the whole window has the last word on the rest.
+        numbers = np.flatnonzero(~self.exact)
+        suspects = self._shifted(window.values[:: 1 + len(window) // _ROWS_TO_JUDGE_SCALE], numbers)
+        return len(suspects) > 0 and len(self._shifted(window.values, suspects)) > 0
+
+    def _shifted(self, values: F64, features: I64) -> I64:
+        """Those of the features whose range among `values` is far from the scale's."""
+        low, span, new = self.scale.low[features], self.scale.span[features], fit_scale(values[:, features])
+        shift = np.maximum(np.abs(new.low - low), np.abs(new.low + new.span - low - span))
+        return features[shift > _RANGE_SHIFT * np.maximum(span, new.span)]
 
     def _slide(self, joined: Rows, added: int, classes: int) -> None:
         """`joined` is the old window followed by `added` new rows."""

@@ -13,20 +13,20 @@ from driftline.fuzzy.sentences import sentences
 from driftline.tables.pace import Pace
 from driftline.tables.rows import Rows
 
-MAX_FEATURES = 10
-_WINDOW = 1000
-_SAMPLE = 500
+MAX_FEATURES = 8
+_WINDOW = 800
+_SAMPLE = 400
 """Of the labels between two minings, only the latest this many enter the window."""
 
 
 def _pace() -> Pace:
-    return Pace(first_wait=16, growth=4, longest_wait=4000, price=1500)
+    return Pace(first_wait=20, growth=5, longest_wait=4000, price=2000)
 
 
 def _settings(classes: int) -> MinerSettings:
     """Work grows with candidates times classes, and a vote with rules, so both shrink as classes grow."""
-    breadth = min(1600, max(16_000 // classes, 64))
-    return MinerSettings(_WINDOW, breadth, extra_rules=min(8, 48 // classes), cover_rows=256)
+    breadth = min(1100, max(6000 // classes, 64))
+    return MinerSettings(_WINDOW, breadth, extra_rules=min(7, 40 // classes), cover_rows=192)
 
 
 @dataclass(slots=True)

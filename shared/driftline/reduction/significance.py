@@ -108,9 +108,11 @@ class _Search:
 
 
 def _standardised(totals: I64, control: I64) -> F64:
-    mean = control.sum() / len(control)
-    spread = math.sqrt(np.square(control - mean).sum() / (len(control) - 1))
-    return np.asarray((totals - mean) / max(spread, 1.0))
+    """In standard deviations of the control, on a log scale, where chance is less skewed."""
+    logs = np.log1p(control)
+    mean = logs.sum() / len(logs)
+    spread = math.sqrt(np.square(logs - mean).sum() / (len(logs) - 1))
+    return np.asarray((np.log1p(totals) - mean) / max(spread, 1e-9))
 
 
 def _best_by_chance(tries: int) -> float:

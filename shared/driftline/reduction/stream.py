@@ -9,7 +9,10 @@ from driftline.reduction.significance import Effort, significant_reduct
 from driftline.tables.pace import Pace
 from driftline.tables.rows import Rows
 
-_SAMPLE = 512
+# Time grows with the square of the rows. The more features, the more rows it takes to beat chance.
+_NARROW = 32
+_NARROW_SAMPLE = 320
+_WIDE_SAMPLE = 512
 _EFFORT = Effort(pairs=6, attributes=5)
 """On so few rows, distances in more dimensions than this say little."""
 
@@ -38,12 +41,13 @@ class StreamReduct:
         self._take(Rows(values, labels))
 
     def _take(self, rows: Rows) -> None:
-        if self.pace.wait < _SAMPLE:
-            self.waiting = self.waiting.followed_by(rows.last(_SAMPLE)).last(_SAMPLE)
+        sample = _NARROW_SAMPLE if rows.values.shape[1] <= _NARROW else _WIDE_SAMPLE
+        if self.pace.wait < sample:
+            self.waiting = self.waiting.followed_by(rows.last(sample)).last(sample)
         if self.pace.wait <= 0:
             self.searches += 1
             random = np.random.default_rng(self.searches)
             self.selected = significant_reduct(self.waiting, self.selected, _EFFORT, random)
             self.pace.postpone()
-            if self.pace.wait >= _SAMPLE:
+            if self.pace.wait >= sample:
                 self.waiting = Rows()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 # How many rounds of work can be saved up for the next change.
-_SAVED_ROUNDS = 4
+_SAVED_ROUNDS = 3
 
 
 @dataclass(slots=True)

@@ -49,10 +49,14 @@ def _fill_ranges(columns: F64, low: F64, span: F64) -> None:
             continue
         lower = (last + 8) // 10
         upper = last - lower
-        # Where one value fills the middle, the nearest other values give the width.
-        while column[lower] == column[upper] and lower > 0:
-            lower -= 1
-            upper += 1
+        if column[lower] == column[upper]:
+            # One value fills the middle, so the width comes from the bulk of the others on each side.
+            usual = column[lower]
+            while lower > 0 and column[lower - 1] == usual:
+                lower -= 1
+            while upper < last and column[upper + 1] == usual:
+                upper += 1
+            lower, upper = lower // 4, last - (last - upper) // 4
         reach = _FENCE * (column[upper] - column[lower])
         first = 0
         while column[first] < column[lower] - reach:
