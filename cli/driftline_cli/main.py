@@ -14,7 +14,11 @@ COMMANDS: dict[str, str] = {
     # "replay": "replay:replay",
     "up": "local:up",
     "broker": "local:broker",
+    "ingest": "workers:ingest",
+    "drift": "workers:drift",
+    "learner": "workers:learner",
     "tail": "tail:tail",
+    "model": "model:model",
 }
 
 
@@ -39,7 +43,11 @@ def build_app() -> typer.Typer:
     app.callback()(_driftline)
     for name, target in COMMANDS.items():
         module, function = target.split(":")
-        app.command(name)(getattr(importlib.import_module(f"driftline_cli.commands.{module}"), function))
+        command = getattr(importlib.import_module(f"driftline_cli.commands.{module}"), function)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     return app
 
 

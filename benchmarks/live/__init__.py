@@ -1,0 +1,1 @@
+"""Real workers on a real broker, for the benchmarks and tests that need them."""

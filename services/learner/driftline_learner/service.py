@@ -1,0 +1,24 @@
+"""Assessed blocks in; predictions out."""
+
+from aiokafka import ConsumerRecord
+
+from driftline.runtime.kinds import LEARNER
+from driftline.runtime.outbox import Outbox
+from driftline.runtime.service import StageService
+from driftline.stages.assessed import Assessed
+from driftline.stages.predictions import Predictions
+from driftline.stages.warm_up import warm_up
+
+
+class LearnerService(StageService):
+    name = "learner"
+    kind = LEARNER
+
+    def warm_up(self) -> None:
+        warm_up()
+
+    def emit(self, message: ConsumerRecord, block: Assessed, result: Predictions, outbox: Outbox) -> None:
+        predictions = result.messages()
+        outbox.add(self.names.predictions, block.stream.encode(), predictions)
+        outbox.tally.records_in += sum(map(len, block.batches))
+        outbox.tally.passed_on(len(predictions), result.timestamps)

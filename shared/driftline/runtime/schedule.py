@@ -1,0 +1,30 @@
+"""Which streams to save next."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from driftline.runtime.streams import Unsaved
+
+Key = TypeVar("Key")
+
+REPLAY_SHARE = 0.1
+"""The work that a recovery may have to repeat, as a share of the snapshot interval."""
+
+_QUIET_SECONDS = 1.0
+
+
+def due(streams: Mapping[Key, Unsaved], interval: float, now: float) -> list[Key]:
+    """Of all of a worker's changed streams, those to save now, the longest waiting first."""
+    overworked = sum(stream.work for stream in streams.values()) > REPLAY_SHARE * interval
+
+    def is_due(stream: Unsaved) -> bool:
+        if overworked or now - stream.since > interval:
+            return True
+        if stream.saving_cost is None:
+            # A new stream should show in `driftline status` soon.
+            return now - stream.since > _QUIET_SECONDS
+        return now - stream.latest > _QUIET_SECONDS and stream.work > stream.saving_cost
+
+    return sorted(
+        (key for key, stream in streams.items() if is_due(stream)), key=lambda key: streams[key].since
+    )
