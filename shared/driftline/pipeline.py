@@ -1,25 +1,40 @@
 """The whole pipeline for one stream, in one process and with no broker."""
 
+import dataclasses
 import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, overload
+
+import numpy as np
 
 from driftline import state
-from driftline.blocks.block import Block
+from driftline.batch import Label
+from driftline.blocks import tables
+from driftline.blocks.block import Block, Cell
+from driftline.blocks.records import RecordReader
 from driftline.blocks.rejection import Rejection
+from driftline.errors import RecordError, SettingsError, StateError
 from driftline.learning.status import Explanation
 from driftline.settings import Settings
+from driftline.settings.records import FieldSettings
 from driftline.stages.drift import DriftStage, DriftStatus
 from driftline.stages.learner import LearnerStage, LearnerStageStatus
-from driftline.stages.predictions import Predictions
+from driftline.stages.predictions import Prediction, Predictions
 from driftline.stages.saved import pack_model, unpack_model
 from driftline.verdict import Event
+
+_BLOCK_ROWS = 4096
+_KEPT_EVENTS = 1000
 
 
 class Results(NamedTuple):
     predictions: Predictions
     events: list[Event]
     rejections: list[Rejection]
+    """Rows that were refused, and so have no prediction. `offset` is a row's place in the batch."""
 
 
 class Status(NamedTuple):
@@ -28,24 +43,77 @@ class Status(NamedTuple):
 
 
 class Pipeline:
-    def __init__(self, settings: Settings | None = None, stream: str = "default") -> None:
-        settings = settings or Settings()
-        self.drift, self.learner = DriftStage.new(stream, settings), LearnerStage.new(stream, settings)
+    """Predicts each record, then learns its label, and reports drift: what the services do to a stream.
+
+    Keywords are a short way to give the field settings, as in `Pipeline(label="fraud", ignore=["name"])`.
+
+    >>> pipeline = Pipeline()
+    >>> _ = pipeline.process([{"x": x % 10, "label": x % 10 > 4} for x in range(200)])
+    >>> pipeline.process({"x": 9}).prediction
+    True
+    """
+
+    def __init__(self, settings: Settings | None = None, stream: str = "default", **fields: Any) -> None:
+        settings = _with_fields(settings or Settings(), fields)
+        self._attach(DriftStage.new(stream, settings), LearnerStage.new(stream, settings))
 
     @classmethod
     def from_stages(cls, drift: DriftStage, learner: LearnerStage) -> "Pipeline":
         pipeline = cls.__new__(cls)
-        pipeline.drift, pipeline.learner = drift, learner
+        pipeline._attach(drift, learner)
         return pipeline
+
+    @overload
+    def process(self, data: Mapping[str, Any], *, timestamp: float | None = None) -> Prediction | None: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def process(self, data: object, labels: Any = None, *, timestamp: float | None = None) -> Results: ...
+
+    def process(self, data: Any, labels: Any = None, *, timestamp: float | None = None) -> Any:
+        """Take one record, or a batch: dictionaries, a data frame, an Arrow table or a 2-D array.
+
+        One record gives its Prediction, or raises RecordError; a late label gives None. A batch gives
+        Results. `labels` are for a table that has no label column. `timestamp`, in seconds, is when the
+        rows arrived: without it, waiting records are bounded by count alone.
+        """
+        if type(data) is dict or isinstance(data, Mapping):
+            if labels is not None:
+                data = {**data, self._reader.names.label: labels}
+            predictions, _, rejections = self.process_block(_timed(self._reader.read_one(data), timestamp))
+            if rejections:
+                raise RecordError(rejections[0].code, rejections[0].reason)
+            return predictions.first()
+        refused: list[Rejection] = []
+        results = [
+            self.process_block(_timed(block, timestamp)) for block in self._blocks(data, labels, refused)
+        ]
+        refused += [rejection for result in results for rejection in result.rejections]
+        return Results(
+            Predictions.joined(self.drift.stream, [result.predictions for result in results]),
+            [event for result in results for event in result.events],
+            sorted(refused, key=lambda rejection: rejection.offset or 0),
+        )
+
+    def add_label(self, id: Cell, label: Label, *, timestamp: float | None = None) -> None:
+        """Give the label of the record with this id, whether that record has come yet or not."""
+        names = self._reader.names
+        block = self._reader.read_one({names.id: id, names.label: label})
+        if block.late is None:
+            raise RecordError("label", "A late label needs both an id and a label.")
+        if rejections := self.process_block(_timed(block, timestamp)).rejections:
+            raise RecordError(rejections[0].code, rejections[0].reason)
 
     def process_block(self, block: Block) -> Results:
         assessed = self.drift.process(block)
-        return Results(self.learner.process(assessed), assessed.events, assessed.rejections)
+        events = assessed.events if any(assessed.verdicts) else []
+        self.events += events
+        return Results(self.learner.process(assessed), events, assessed.rejections)
 
     def status(self) -> Status:
         return Status(self.drift.status(), self.learner.status())
 
     def explain(self) -> Explanation:
+        """The stream's rules, class profiles, reduct and member weights."""
         return self.learner.explain()
 
     def to_bytes(self) -> bytes:
@@ -57,8 +125,72 @@ class Pipeline:
         return cls.from_stages(state.load(DriftStage, drift, name), state.load(LearnerStage, learner, name))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        Path(path).write_bytes(self.to_bytes())
+        """Write the whole state. A file already there is replaced only once the new one is complete."""
+        path = Path(path).resolve()
+        partial = path.with_name(f".{path.name}.{os.getpid()}")
+        try:
+            partial.write_bytes(self.to_bytes())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Pipeline":
-        return cls.from_bytes(Path(path).read_bytes(), str(path))
+    def load(cls, path: str | os.PathLike[str], settings: Settings | None = None) -> "Pipeline":
+        """Carry on where a saved pipeline stopped, under its own settings unless others are given."""
+        try:
+            pipeline = cls.from_bytes(Path(path).read_bytes(), str(path))
+        except OSError as error:
+            raise StateError(f"Cannot read {path}: {error.strerror}.") from error
+        if settings is not None:
+            pipeline.drift.reconfigure(settings)
+            pipeline.learner.reconfigure(settings)
+            pipeline._attach(pipeline.drift, pipeline.learner)
+        return pipeline
+
+    def __reduce__(self) -> tuple[Any, tuple[bytes]]:
+        """Copies go through the saved form too, since the stages share arrays among their parts."""
+        return self.from_bytes, (self.to_bytes(),)
+
+    def _attach(self, drift: DriftStage, learner: LearnerStage) -> None:
+        self.drift, self.learner = drift, learner
+        self.events: deque[Event] = deque(maxlen=_KEPT_EVENTS)
+        """The latest events since this object was made or loaded."""
+        self._reader = RecordReader(drift.stream, drift.encoder.names, drift.encoder.limits)
+
+    def _blocks(self, data: Any, labels: Any, refused: list[Rejection]) -> Iterator[Block]:
+        names, stream = self._reader.names, self.drift.stream
+        if tables.is_table(data):
+            arrays = tables.named_arrays(data) + ([] if labels is None else [(names.label, labels)])
+            block = tables.from_named_arrays(arrays, names, stream)
+            block.offsets = np.arange(len(block))
+            yield block
+            return
+        if isinstance(data, str | bytes) or not isinstance(data, Iterable):
+            raise RecordError("not_an_object", f"Expected a record or a batch, not {type(data).__name__}.")
+        if labels is not None:
+            raise RecordError("label", f"In dictionaries, the label belongs in the field {names.label!r}.")
+        records, start = iter(data), 0
+        while chunk := list(islice(records, _BLOCK_ROWS)):
+            built = self._reader.read(chunk)
+            for place, error in built.refused:
+                refused.append(Rejection(error.code, str(error), None, offset=start + place, stream=stream))
+            for block, places in built.blocks:
+                block.offsets = start + places
+                yield block
+            start += len(chunk)
+
+
+def _timed(block: Block, timestamp: float | None) -> Block:
+    if timestamp is not None:
+        block.timestamps = np.full(len(block), round(1000 * timestamp))
+    return block
+
+
+def _with_fields(settings: Settings, fields: dict[str, Any]) -> Settings:
+    defaults = vars(FieldSettings())
+    for name, value in fields.items():
+        if name not in defaults:
+            raise SettingsError(f"Unknown field setting {name}; the choices are {', '.join(defaults)}.")
+        if isinstance(defaults[name], tuple):
+            fields[name] = (value,) if isinstance(value, str) else tuple(value)
+    return dataclasses.replace(settings, records=dataclasses.replace(settings.records, **fields))

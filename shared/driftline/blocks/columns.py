@@ -1,5 +1,6 @@
 """Builds a block from whole columns, with Python work only for each distinct value."""
 
+import decimal
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from driftline.arrays import F64, I32, I64
+from driftline.arrays import F64, I32
 from driftline.batch import Label
 from driftline.blocks.block import ABSENT, BOOLEAN, NO_KEY, NO_LABEL, NULL, NUMBER, TEXT, Block, Cell
 from driftline.errors import RecordError
@@ -22,7 +23,7 @@ class Absent:
 NOT_THERE = Absent()
 
 _NUMBERS = {int, float}
-_EXACT = 2.0**63
+_LOWEST, _HIGHEST = -(2**63), 2**64 - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,12 +78,13 @@ def from_columns(columns: Mapping[str, Column], rows: int, names: FieldSettings,
         block.predictions = put_answers(block, columns[names.prediction])
     if names.id in columns:
         codes, values = columns[names.id].distinct()
-        put_ids(block, list(map(values.__getitem__, codes.tolist())))
+        ids = list(map(values.__getitem__, codes.tolist()))
+        put_ids(block, ids, set(map(type, ids)))
     return block
 
 
 def is_ignored(name: str, names: FieldSettings) -> bool:
-    return any(name == each or name.startswith(each + ".") for each in names.ignore)
+    return name in names.ignore or ("." in name and any(name.startswith(f"{each}.") for each in names.ignore))
 
 
 def features_among(fields: tuple[str, ...], names: FieldSettings) -> tuple[str, ...]:
@@ -151,25 +153,31 @@ def plain(value: Cell | Absent, code: str, what: str) -> Cell:
         check_length(value, code, what)
         return value or None
     if isinstance(value, float):
-        if value.is_integer() and abs(value) < _EXACT:
+        if value.is_integer() and _LOWEST <= value <= _HIGHEST:
             return int(value)
         return value if math.isfinite(value) else None
-    return None if isinstance(value, Absent) else value
+    if isinstance(value, int):
+        # JSON writers stop at 64 bits.
+        return value if _LOWEST <= value <= _HIGHEST else plain(str(decimal.Decimal(value)), code, what)
+    return None
 
 
-def put_ids(block: Block, values: list[Any]) -> None:
-    types = set(map(type, values))
-    is_plain = types == {int} or (
-        types == {str} and all(values) and max(map(len, values)) * 4 <= MAX_NAME_BYTES
-    )
+def put_ids(block: Block, values: list[Any], types: set[type]) -> None:
+    if types == {int}:
+        is_plain = min(values) >= _LOWEST and max(values) <= _HIGHEST
+    else:
+        is_plain = types == {str} and all(values) and max(map(len, values)) * 4 <= MAX_NAME_BYTES
     ids = values if is_plain else [plain(value, "id", "An id") for value in values]
     if is_plain or any(each is not None for each in ids):
-        block.ids, block.keys = ids, _keys(ids)
-        if not is_plain:
-            block.keys[[each is None for each in ids]] = NO_KEY
+        block.ids, block.keys = ids, np.fromiter(map(_key, ids), np.int64, len(ids))
 
 
-def _keys(ids: list[Any]) -> I64:
-    """Hashes of the ids as text, so that a label for "7" finds record 7. The low bit keeps them from 0."""
-    hashes = map(xxhash.xxh3_64_intdigest, map(str.encode, map(str, ids)))
-    return np.fromiter(hashes, np.uint64, len(ids)).view(np.int64) | 1
+def put_id(block: Block, value: Cell) -> None:
+    """`put_ids` for a block of one row."""
+    if (value := plain(value, "id", "An id")) is not None:
+        block.ids, block.keys = [value], np.array((_key(value),))
+
+
+def _key(id: Cell) -> int:
+    """An odd hash of the id as text, so that a label for "7" finds record 7."""
+    return NO_KEY if id is None else xxhash.xxh3_64_intdigest(str(id).encode(errors="replace")) >> 1 | 1

@@ -33,6 +33,7 @@ def delay_labels(blocks: Iterable[Block], delay: int) -> Iterator[Block]:
         mixed.labels[delayed[rows]] = NO_LABEL
         mixed.labels[places], mixed.answers = labels + len(block.answers), block.answers + answers
         mixed.keys[places], mixed.late[places], mixed.kinds[places] = _keys(due), True, ABSENT
+        _drop_copied_values(mixed, places)
         yield mixed
     due, labels, answers = held.release(before=seen)
     if len(due):
@@ -40,6 +41,14 @@ def delay_labels(blocks: Iterable[Block], delay: int) -> Iterator[Block]:
         yield Block(
             stream, (), kinds, cells, [], labels, answers, np.ones(len(due), np.bool_), keys=_keys(due)
         )
+
+
+def _drop_copied_values(block: Block, label_rows: I64) -> None:
+    if block.predictions is not None:
+        block.predictions[label_rows] = NO_LABEL
+    if block.ids is not None:
+        for row in label_rows.tolist():
+            block.ids[row] = None
 
 
 def _keys(positions: I64) -> I64:

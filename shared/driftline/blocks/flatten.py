@@ -12,9 +12,10 @@ import numpy as np
 from driftline.blocks.block import Cell
 from driftline.blocks.columns import check_length, is_ignored, plain
 from driftline.errors import RecordError
-from driftline.settings.records import FieldSettings, LimitSettings
+from driftline.settings.records import MAX_NAME_BYTES, FieldSettings, LimitSettings
 
 _SCALARS = {str, float, bool, type(None)}
+_SHORT_NAME = MAX_NAME_BYTES // 4
 _CONTAINERS = (Mapping, list, tuple, np.ndarray)
 
 
@@ -22,38 +23,47 @@ def flatten(record: object, names: FieldSettings, limits: LimitSettings) -> dict
     """Nested objects and arrays get dotted names, as in `user.age` and `scores.0`; ignored fields go."""
     if not isinstance(record, Mapping):
         raise not_an_object(record)
-    flat: dict[str, Cell] = {}
-    special = {names.label: "label", names.prediction: "label", names.id: "id"}
+    flattener = _Flattener(names, limits)
+    flattener.add("", record.items(), 1)
+    return flattener.flat
 
-    def add(prefix: str, items: Iterable[tuple[Any, Any]], depth: int) -> None:
-        if depth > limits.depth:
-            raise too_deep(limits)
+
+class _Flattener:
+    def __init__(self, names: FieldSettings, limits: LimitSettings) -> None:
+        self.flat: dict[str, Cell] = {}
+        self._names, self._limits = names, limits
+        self._special = {names.label: "label", names.prediction: "label", names.id: "id"}
+
+    def add(self, prefix: str, items: Iterable[tuple[Any, Any]], depth: int) -> None:
+        flat, special, ignore, limit = self.flat, self._special, self._names.ignore, self._limits.fields
+        if depth > self._limits.depth:
+            raise too_deep(self._limits)
         for key, value in items:
             name = f"{prefix}{key}"
-            is_container = type(value) not in _SCALARS and isinstance(value, _CONTAINERS)
             if name in special:
-                if is_container:
-                    raise RecordError(
-                        special[name], f"The field {name!r} must be text, a number or a boolean."
-                    )
-                flat[name] = plain(scalar(value), special[name], f"The field {name!r}")
-            elif names.ignore and is_ignored(name, names) and not _leads_to(name, special):
+                flat[name] = self._exact(name, value)
                 continue
-            else:
+            if ignore and is_ignored(name, self._names) and not _leads_to(name, special):
+                continue
+            if len(name) > _SHORT_NAME:
                 check_length(name, "name", "A field's name")
-                if is_container:
-                    add(
-                        name + ".",
-                        value.items() if isinstance(value, Mapping) else enumerate(value),
-                        depth + 1,
-                    )
-                else:
-                    flat[name] = scalar(value)
-            if len(flat) > limits.fields:
-                raise RecordError("fields", f"The record has over {limits.fields:,} fields (limits.fields).")
+            if type(value) is float or type(value) is str:
+                flat[name] = value
+            elif type(value) is dict or (type(value) is not int and isinstance(value, _CONTAINERS)):
+                self.add(
+                    f"{name}.", value.items() if isinstance(value, Mapping) else enumerate(value), depth + 1
+                )
+            else:
+                flat[name] = scalar(value)
+            if len(flat) > limit:
+                break
+        if len(flat) > limit:
+            raise RecordError("fields", f"The record has over {limit:,} fields (limits.fields).")
 
-    add("", record.items(), 1)
-    return flat
+    def _exact(self, name: str, value: Any) -> Cell:
+        if isinstance(value, _CONTAINERS):
+            raise RecordError(self._special[name], f"The field {name!r} must be text, a number or a boolean.")
+        return plain(scalar(value), self._special[name], f"The field {name!r}")
 
 
 def too_deep(limits: LimitSettings) -> RecordError:
@@ -68,18 +78,19 @@ def not_an_object(value: object) -> RecordError:
 
 def scalar(value: Any) -> Cell:
     """The JSON value that stands for a value from numpy, pandas, Arrow or Avro."""
+    if isinstance(value, int) and not isinstance(value, bool):
+        return int(value) if value.bit_length() < 1000 else None
+    if isinstance(value, np.timedelta64):
+        return float(value / np.timedelta64(1, "s"))
     if isinstance(value, np.datetime64):
         value = value.astype("datetime64[us]")
     if isinstance(value, np.generic):
-        value = value.item()
+        return float(value) if isinstance(value, np.floating) else scalar(value.item())
     if type(value) in _SCALARS:
         return value  # type: ignore[no-any-return]
     # pandas' own missing values are known by name, so that pandas need not be imported.
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
-    if isinstance(value, int):
-        # JSON writers stop at 64 bits, and a longer whole number is an id rather than a quantity.
-        return int(value) if -(2**63) <= value < 2**64 else str(decimal.Decimal(value))
     if isinstance(value, numbers.Real | decimal.Decimal):
         return float(value)
     if isinstance(value, datetime.date):

@@ -5,16 +5,16 @@ batch that holds something else is gone through record by record.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftline.arrays import I64
+from driftline.arrays import I64, U8
 from driftline.blocks import columns
-from driftline.blocks.block import NO_KEY, NO_LABEL, Block
+from driftline.blocks.block import ABSENT, NO_LABEL, NUMBER, Block
 from driftline.blocks.columns import NOT_THERE, Absent, Column
 from driftline.blocks.flatten import flatten
 from driftline.errors import RecordError
@@ -25,6 +25,7 @@ STREAM_FIELD = "stream"
 
 _MAX_CELLS = 2**17
 _NUMBERS = {int, float}
+_ONE = {place: np.array([place], np.int32) for place in (NO_LABEL, 0, 1)}
 _PLAIN = {int, float, str, bool, type(None), Absent}
 
 
@@ -32,6 +33,18 @@ class Built(NamedTuple):
     blocks: list[tuple[Block, I64]]
     """Each block, with the places that its rows had among the records."""
     refused: list[tuple[int, RecordError]]
+
+
+class _Layout(NamedTuple):
+    """What follows from the names of a record's fields."""
+
+    features: tuple[str, ...]
+    get: Callable[[Any], Sequence[Any]]
+    """Gives a record's values of those features."""
+    numbers: U8
+    """The kinds of a row of numbers."""
+    is_plain: bool
+    is_featureless: bool
 
 
 class _Untidy(Exception):
@@ -43,8 +56,7 @@ class RecordReader:
 
     def __init__(self, stream: str, names: FieldSettings, limits: LimitSettings) -> None:
         self.stream, self.names, self.limits = stream, names, limits
-        self._features = functools.lru_cache(4)(functools.partial(columns.features_among, names=names))
-        self._late_fields = {names.id, names.label, STREAM_FIELD}
+        self._layout = functools.lru_cache(8)(self._new_layout)
 
     def read(self, records: Sequence[Any]) -> Built:
         """Blocks of the usable records, in order, and why the others are refused."""
@@ -61,9 +73,51 @@ class RecordReader:
                 refused.append((place, error))
         return Built(self._blocks(flat, np.array(places, np.int64), flattened=True), refused)
 
-    def is_late_label(self, record: dict[str, Any]) -> bool:
-        """Whether a flat record that has an id and a label has no feature."""
-        return all(name in self._late_fields or columns.is_ignored(name, self.names) for name in record)
+    def read_one(self, record: Any) -> Block:
+        """The block that `read` would give for this record alone, at less cost; or a RecordError."""
+        try:
+            return self._one(record, flattened=False)
+        except (_Untidy, RecordError, OverflowError):
+            return self._one(flatten(record, self.names, self.limits), flattened=True)
+
+    def _one(self, record: Any, flattened: bool) -> Block:
+        names, layout = self.names, self._layout(tuple(record))
+        if not (flattened or layout.is_plain):
+            raise _Untidy
+        values, kinds, texts = layout.get(record), layout.numbers, list[str]()
+        if not _NUMBERS.issuperset(map(type, values)):
+            _types(values)
+            described, values = zip(*[columns.describe_cell(value, texts) for value in values], strict=True)
+            kinds = np.array((described,), np.uint8)
+        block = Block(
+            self.stream, layout.features, kinds, np.array((values,), np.float64), texts, _ONE[-1], []
+        )
+        block.labels = _ONE[columns.place_answer(_plain_field(record, names.label), block.answers)]
+        if names.prediction in record:
+            block.predictions = _ONE[
+                columns.place_answer(_plain_field(record, names.prediction), block.answers)
+            ]
+        if names.id in record:
+            columns.put_id(block, _plain_field(record, names.id))
+            if layout.is_featureless:
+                _mark_late_labels(block)
+        return block
+
+    def _new_layout(self, fields: tuple[str, ...]) -> "_Layout":
+        if not all(type(name) is str for name in fields):
+            raise _Untidy
+        names, features = self.names, columns.features_among(fields, self.names)
+        special = (names.label, names.id, names.prediction)
+        hides_special = any(name.startswith(f"{field}.") for name in special for field in fields)
+        return _Layout(
+            features,
+            itemgetter(*features)
+            if len(features) > 1
+            else lambda record: [record[name] for name in features],
+            np.full((1, len(features)), NUMBER, np.uint8),
+            is_plain=len(fields) <= self.limits.fields and not hides_special,
+            is_featureless=features in ((), (STREAM_FIELD,)),
+        )
 
     def _blocks(self, records: Sequence[Any], places: I64, flattened: bool) -> list[tuple[Block, I64]]:
         if not records:
@@ -71,45 +125,48 @@ class RecordReader:
         if set(map(type, records)) != {dict}:
             raise _Untidy
         fields, alike = _fields(records)
-        if not flattened and (len(fields) > self.limits.fields or not set(map(type, fields)) <= {str}):
-            raise _Untidy
         # Records with little in common would make a huge, nearly empty block.
         if len(records) > 1 and (len(fields) * len(records) > _MAX_CELLS or len(fields) > MAX_FIELDS):
             half = len(records) // 2
             first = self._blocks(records[:half], places[:half], flattened)
             return first + self._blocks(records[half:], places[half:], flattened)
-        return [(self._block(records, fields, alike), places)]
-
-    def _block(self, records: Sequence[dict[str, Any]], fields: tuple[str, ...], alike: bool) -> Block:
-        names, features = self.names, self._features(fields)
-        if names.ignore and any(name.split(".")[0] in fields for name in self._nested_names()):
+        layout = self._layout(fields)
+        if not (flattened or layout.is_plain):
             raise _Untidy
-        block = columns.empty_block(self.stream, features, len(records))
-        _put_features(block, _values(records, features, alike))
+        return [(self._block(records, fields, layout, alike), places)]
+
+    def _block(self, records: Sequence[Any], fields: tuple[str, ...], layout: _Layout, alike: bool) -> Block:
+        names = self.names
+        block = columns.empty_block(self.stream, layout.features, len(records))
+        if alike:
+            _put_features(block, list(chain.from_iterable(map(layout.get, records))))
+        else:
+            for place, name in enumerate(layout.features):
+                cells = _values(records, name)
+                columns.put_feature(block, place, Column.of(cells, _types(cells)))
         if names.label in fields:
-            block.labels = columns.put_answers(block, _exact_column(records, names.label, alike))
+            block.labels = columns.put_answers(block, _exact_column(records, names.label))
         if names.prediction in fields:
-            block.predictions = columns.put_answers(block, _exact_column(records, names.prediction, alike))
+            block.predictions = columns.put_answers(block, _exact_column(records, names.prediction))
         if names.id in fields:
-            ids = _values(records, (names.id,), alike)
-            _check_exact(ids, _types(ids))
-            columns.put_ids(block, ids)
-        if block.keys is not None and (not alike or self.is_late_label(records[0])):
-            self._mark_late_labels(block)
+            ids = _values(records, names.id)
+            columns.put_ids(block, ids, _types(ids))
+            if layout.is_featureless or not alike:
+                _mark_late_labels(block)
         return block
 
-    def _nested_names(self) -> list[str]:
-        return [name for name in (self.names.label, self.names.id, self.names.prediction) if "." in name]
 
-    def _mark_late_labels(self, block: Block) -> None:
-        assert block.keys is not None
-        is_feature = [name != STREAM_FIELD for name in block.fields]
-        late = (block.keys != NO_KEY) & (block.labels != NO_LABEL) & ~block.kinds[:, is_feature].any(axis=1)
-        if block.predictions is not None:
-            late &= block.predictions == NO_LABEL
-        if late.any():
-            block.late = late
-            block.kinds[late] = 0
+def _mark_late_labels(block: Block) -> None:
+    if block.keys is None:
+        return
+    late = np.logical_and(block.keys, block.labels - NO_LABEL)
+    if block.predictions is not None:
+        late &= block.predictions == NO_LABEL
+    if block.fields:
+        late &= ~block.kinds[:, [name != STREAM_FIELD for name in block.fields]].any(axis=1)
+        block.kinds = np.where(late[:, None], np.uint8(ABSENT), block.kinds)
+    if np.count_nonzero(late):
+        block.late = late
 
 
 def _fields(records: Sequence[dict[str, Any]]) -> tuple[tuple[str, ...], bool]:
@@ -121,17 +178,17 @@ def _fields(records: Sequence[dict[str, Any]]) -> tuple[tuple[str, ...], bool]:
     return tuple(dict.fromkeys(chain.from_iterable(records))), False
 
 
-def _values(records: Sequence[dict[str, Any]], fields: tuple[str, ...], alike: bool) -> list[Any]:
-    """The records' values of these fields, row after row."""
-    if alike and len(fields) > 1:
-        return list(chain.from_iterable(map(itemgetter(*fields), records)))
-    values: list[Any] = [None] * (len(records) * len(fields))
-    for place, name in enumerate(fields):
-        values[place :: len(fields)] = map(dict.get, records, repeat(name), repeat(NOT_THERE))
-    return values
+def _values(records: Sequence[dict[str, Any]], name: str) -> list[Any]:
+    return list(map(dict.get, records, repeat(name), repeat(NOT_THERE)))
 
 
-def _types(values: list[Any]) -> set[type]:
+def _plain_field(record: dict[str, Any], name: str) -> Any:
+    if type(value := record.get(name)) not in _PLAIN:
+        raise _Untidy
+    return value
+
+
+def _types(values: Sequence[Any]) -> set[type]:
     types = set(map(type, values))
     if not types <= _PLAIN:
         raise _Untidy
@@ -139,6 +196,7 @@ def _types(values: list[Any]) -> set[type]:
 
 
 def _put_features(block: Block, values: list[Any]) -> None:
+    """Fill a block from its cells' values, row after row."""
     if _types(values) <= _NUMBERS:
         block.cells = np.fromiter(values, np.float64, len(values)).reshape(block.cells.shape)
         return
@@ -147,15 +205,6 @@ def _put_features(block: Block, values: list[Any]) -> None:
         columns.put_feature(block, place, Column.of(cells, _types(cells)))
 
 
-def _exact_column(records: Sequence[dict[str, Any]], name: str, alike: bool) -> Column:
-    cells = _values(records, (name,), alike)
-    column = Column.of_exact(cells, _types(cells))
-    _check_exact(column.values, set(map(type, column.values)))
-    return column
-
-
-def _check_exact(values: Sequence[Any], types: set[type]) -> None:
-    if int in types:
-        whole = values if len(types) == 1 else [value for value in values if type(value) is int]
-        if min(whole) < -(2**63) or max(whole) >= 2**64:
-            raise _Untidy
+def _exact_column(records: Sequence[dict[str, Any]], name: str) -> Column:
+    cells = _values(records, name)
+    return Column.of_exact(cells, _types(cells))

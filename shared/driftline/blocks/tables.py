@@ -31,6 +31,12 @@ def from_named_arrays(arrays: list[tuple[str, Any]], names: FieldSettings, strea
     return from_columns(found, max(lengths, default=0), names, stream)
 
 
+def is_table(data: object) -> bool:
+    if isinstance(data, np.ndarray):
+        return not (data.size and isinstance(data.flat[0], dict))
+    return hasattr(data, "columns") or hasattr(data, "__arrow_c_stream__")
+
+
 def named_arrays(table: Any) -> list[tuple[str, Any]]:
     """A table's columns. Those of a plain array are named x0, x1 and so on, as in scikit-learn."""
     if isinstance(table, np.ndarray):

@@ -1,20 +1,21 @@
 """The encoder of one stream. What it gives depends on the order of the rows alone."""
 
 import dataclasses
+import functools
 import itertools
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftline.arrays import I32
-from driftline.batch import NO_CLASS, NO_SLOT, Batch, Schema
-from driftline.blocks.block import NO_KEY, NO_TIME, Block
+from driftline.arrays import I32, I64, Flags
+from driftline.batch import NO_SLOT, Batch, Schema
+from driftline.blocks.block import NO_TIME, Block
 from driftline.blocks.rejection import Rejection, reject_rows
 from driftline.encoding import feature_kernels
 from driftline.encoding.features import Features, Span
 from driftline.encoding.join import LabelJoin
-from driftline.encoding.join_kernels import DIRECT, Arrivals
+from driftline.encoding.join_kernels import Arrivals
 from driftline.encoding.labels import OVER_LIMIT, Vocabulary, label_key
 from driftline.settings.records import FieldSettings, LabelSettings, LimitSettings
 
@@ -92,15 +93,14 @@ class Encoder:
         batches, start = [], 0
         for span in self.features.encode(block, self.names, self.limits.fields):
             count = span.stop - start
-            records = np.arange(self.records, self.records + count)
-            nothing = np.full(count, NO_SLOT, np.int32)
+            records, constants = np.arange(self.records, self.records + count), _constants(count)
             schema = self._schema_of(span, len(self.vocabulary.classes))
-            own = labels[start : span.stop]
+            own = labels if count == len(labels) else labels[start : span.stop]
             batches.append(
-                Batch(schema, span.values, records, np.ones(count, np.bool_), own, nothing, nothing)
+                Batch(schema, span.values, records, constants.yes, own, constants.none, constants.none)
             )
             start, self.records = span.stop, self.records + count
-        self.join.figures[DIRECT] += np.count_nonzero(labels - NO_CLASS)
+        self.join.bypassed += labels.item() >= 0 if len(labels) == 1 else int(np.count_nonzero(labels >= 0))
         return batches
 
     def _with_join(self, block: Block, entries: I32) -> list[Batch]:
@@ -108,7 +108,8 @@ class Encoder:
         for span in self.features.encode(block, self.names, self.limits.fields):
             for feature in span.retyped:
                 self.join.forget(feature)
-            rows = Arrivals(span.values, *(column[start : span.stop] for column in columns))
+            own = columns if len(span.values) == len(block) else [each[start : span.stop] for each in columns]
+            rows = Arrivals(span.values, *own)
             joined, self.records = self.join.process(rows, self.vocabulary, self.records, self.label_settings)
             batches += self._cut_at_new_classes(span, Batch(span.schema, *joined))
             start = span.stop
@@ -137,17 +138,32 @@ class Encoder:
         return self._schema
 
 
-def _arrival_columns(block: Block, entries: I32) -> tuple[Any, ...]:
+class _Constants(NamedTuple):
+    """Columns of one value. Nothing writes to them, so blocks of one length can share them."""
+
+    yes: Flags
+    no: Flags
+    none: I32
+    zeros: I64
+    no_times: I64
+
+
+@functools.lru_cache(8)
+def _constants(rows: int) -> _Constants:
+    yes, none = np.ones(rows, np.bool_), np.full(rows, NO_SLOT, np.int32)
+    return _Constants(yes, ~yes, none, np.zeros(rows, np.int64), np.full(rows, NO_TIME))
+
+
+def _arrival_columns(block: Block, entries: I32) -> list[Any]:
     """The columns of `Arrivals` after `values`."""
-    rows = len(block)
-    if block.predictions is None:
-        user_keys = np.zeros(rows, np.int64)
-    else:
+    constants = _constants(len(block))
+    user_keys = constants.zeros
+    if block.predictions is not None:
         user_keys = np.array([*map(label_key, block.answers), 0], np.int64).take(block.predictions)
-    return (
-        np.zeros(rows, np.bool_) if block.late is None else block.late,
+    return [
+        constants.no if block.late is None else block.late,
         entries,
-        np.full(rows, NO_KEY) if block.keys is None else block.keys,
-        np.full(rows, NO_TIME) if block.timestamps is None else block.timestamps,
+        constants.zeros if block.keys is None else block.keys,
+        constants.no_times if block.timestamps is None else block.timestamps,
         user_keys,
-    )
+    ]

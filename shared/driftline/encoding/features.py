@@ -118,7 +118,9 @@ class Features:
                 row += 1
                 continue
             if row > start:
-                spans.append(Span(row, self.schema, values[start:row], retyped))
+                spans.append(
+                    Span(row, self.schema, values if row - start == stop else values[start:row], retyped)
+                )
             if reason == kernels.FINISHED:
                 return spans
             start, retyped = row, self._adopt_types()

@@ -12,6 +12,9 @@ from driftline.encoding.labels import Vocabulary
 from driftline.encoding.queues import KeyedQueue
 from driftline.settings.records import LabelSettings
 
+_SPARE_ROWS = 32
+"""Room beyond a small block's own rows, so that single records seldom pay for making it."""
+
 
 @dataclass(frozen=True, slots=True)
 class LabelStatus:
@@ -49,25 +52,33 @@ class LabelJoin:
     store: F64 = field(default_factory=lambda: np.zeros((1, 0)))
     """The features of the record in each of `waiting`'s slots. Spare columns hold NaN."""
     figures: I64 = field(default_factory=lambda: np.zeros(kernels.FIGURES, np.int64))
+    bypassed: int = 0
+    """Labels that came in their records, in blocks that did not need the join."""
+    _room: int = field(init=False, default=0)
+    """How many rows of any kind the queues can still take."""
+    _limit: int = field(init=False, default=0)
 
     def holds_any(self) -> bool:
-        return bool(self.waiting.sizes[kernels.COUNT] or self.early.sizes[kernels.COUNT])
+        return bool(self.waiting.sizes.item(kernels.COUNT) or self.early.sizes.item(kernels.COUNT))
 
     def process(
         self, rows: Arrivals, vocabulary: Vocabulary, first_record: int, settings: LabelSettings
     ) -> tuple[Joined, int]:
         """The rows to predict and learn, and the number of the next record."""
         count, width = rows.values.shape
-        limit = self._limit(width, settings)
-        self._make_room(rows, limit)
+        limit = min(settings.max_pending, settings.max_pending_megabytes * 2**20 // (8 * max(width, 1)))
+        if count > self._room or limit != self._limit or width > self.store.shape[1]:
+            self._make_room(rows, limit)
+        self._room -= count
         room = count + len(vocabulary.labels) - len(vocabulary.classes)
-        codes = np.empty((3, room), np.int32)
+        codes = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int32)
         out = Joined(np.empty((room, width)), np.empty(room, np.int64), np.empty(room, np.bool_), *codes)
         filled, next_record = kernels.join(
             rows, out, self.waiting.view, self.early.view, self.answered.view, self.store, self.figures,
             vocabulary.codes, vocabulary.keys, first_record, limit, int(1000 * settings.max_age_seconds),
         )  # fmt: skip
-        self._give_back_room(width)
+        if count > _SPARE_ROWS or not self._room:
+            self._give_back_room(width)
         return out if filled == room else Joined._make(column[:filled] for column in out), next_record
 
     def forget(self, feature: int) -> None:
@@ -77,6 +88,7 @@ class LabelJoin:
     def succeed(self, old: "LabelJoin") -> None:
         """Carry on the counts of the join that this one replaces, which gives up on all that it holds."""
         self.figures[kernels.DIRECT :] = old.figures[kernels.DIRECT :]
+        self.bypassed = old.bypassed
         self.figures[kernels.EXPIRED] += len(old.waiting)
         self.figures[kernels.ORPHANS] += len(old.early)
 
@@ -85,7 +97,7 @@ class LabelJoin:
 
     def status(self, records: int) -> LabelStatus:
         figures = self.figures.tolist()
-        direct, joined = figures[kernels.DIRECT], figures[kernels.JOINED]
+        direct, joined = figures[kernels.DIRECT] + self.bypassed, figures[kernels.JOINED]
         delays = np.cumsum(figures[kernels.DELAYS :]).tolist()
         return LabelStatus(
             direct=direct,
@@ -101,24 +113,26 @@ class LabelJoin:
             delay_seconds=figures[kernels.DELAY_SUM] / 1000,
         )
 
-    @staticmethod
-    def _limit(width: int, settings: LabelSettings) -> int:
-        return min(settings.max_pending, settings.max_pending_megabytes * 2**20 // (8 * max(width, 1)))
-
     def _make_room(self, rows: Arrivals, limit: int) -> None:
-        keyed, late = np.count_nonzero(rows.keys), np.count_nonzero(rows.late)
-        labelled = np.count_nonzero(rows.entries + 1)
+        spare = _SPARE_ROWS if len(rows.keys) <= _SPARE_ROWS else 0
+        keyed, late = int(np.count_nonzero(rows.keys)), int(np.count_nonzero(rows.late))
+        unlabelled = min(keyed - late, int(np.count_nonzero(rows.entries < 0))) + spare
+        remembered = max(
+            kernels.FEWEST_REMEMBERED, self.figures[kernels.PEAK], 2 * (len(self.waiting) + unlabelled)
+        )
         self.figures[kernels.EXPIRED] += self.waiting.cut(limit)
-        self.waiting.reserve(min(keyed - late, len(rows.keys) - labelled), limit)
-        self.early.reserve(late, max(limit, len(self.early)))
-        self.answered.reserve(keyed, kernels.MOST_REMEMBERED)
+        self.waiting.reserve(unlabelled, limit)
+        self.early.reserve(late + spare, limit)
+        self.answered.reserve(keyed + spare, min(remembered, kernels.MOST_REMEMBERED))
         self._fit_store(rows.values.shape[1])
+        self._room, self._limit = len(rows.keys) + spare, limit
 
     def _give_back_room(self, width: int) -> None:
         self.waiting.shrink()
         self.early.shrink()
         self.answered.compact()
         self._fit_store(width)
+        self._room = 0
 
     def _fit_store(self, width: int) -> None:
         slots, (old_slots, old_width) = len(self.waiting.entries), self.store.shape

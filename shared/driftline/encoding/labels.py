@@ -19,6 +19,11 @@ def label_key(label: Label) -> int:
     return xxhash.xxh3_64_intdigest(repr(label).encode()) >> 1 | 1
 
 
+def _table(*values: int) -> I32:
+    """For looking up a block's labels, of which NO_LABEL finds the last place."""
+    return np.array((*values, NO_LABEL), np.int32)
+
+
 @dataclass
 class Vocabulary:
     """A label gets an entry when it arrives, and a class only when it is first learned.
@@ -47,14 +52,16 @@ class Vocabulary:
         codes = []
         for answer in block.answers:
             entry = self._entries.get(label_key(answer))
-            if entry is None or (code := self.codes[entry]) == NO_CLASS:
+            if entry is None or (code := self.codes.item(entry)) == NO_CLASS:
                 return None
             codes.append(code)
-        return np.array([*codes, NO_CLASS], np.int32).take(block.labels)
+        return _table(*codes).take(block.labels)
 
     def enter(self, block: Block, limit: int) -> I32:
         """Each row's entry, NO_LABEL or OVER_LIMIT; new labels are entered in the order of their rows."""
         entries = self._look_up(block)
+        if all(label_key(answer) in self._entries for answer in block.answers):
+            return entries
         unknown = block.labels[entries == OVER_LIMIT]
         if not len(unknown) or len(self.labels) >= limit:
             return entries
@@ -67,4 +74,4 @@ class Vocabulary:
 
     def _look_up(self, block: Block) -> I32:
         entries = [self._entries.get(label_key(answer), OVER_LIMIT) for answer in block.answers]
-        return np.array([*entries, NO_LABEL], np.int32).take(block.labels)
+        return _table(*entries).take(block.labels)

@@ -1,6 +1,8 @@
 """Finds the stream that each message belongs to."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from itertools import chain, repeat
+from operator import attrgetter
 from typing import Any, Protocol
 
 import orjson
@@ -11,6 +13,8 @@ from driftline.errors import RecordError
 from driftline.settings import Settings
 
 STREAM_HEADER = "driftline-stream"
+
+_LABEL_FIELDS = 3
 
 
 class Message(Protocol):
@@ -40,6 +44,27 @@ class Router:
         topics = set(own_topics or [f"{settings.kafka.prefix}.records"])
         self._only_stream = topics.pop() if len(topics) == 1 and records.stream_from == "topic" else None
 
+    def clues(self, messages: Sequence[Message], records: list[dict[str, Any]]) -> list[Hashable]:
+        """For messages of one topic, values that are equal only if their streams are; none if all are.
+
+        These are gathered without a Python loop, so that `stream_of` is called once for each stream.
+        """
+        columns: list[list[Any]] = [list(map(attrgetter("headers"), messages))]
+        if type(columns[0][0]) is not tuple:
+            columns[0] = [tuple(headers or ()) for headers in columns[0]]
+        if self._records.stream_from == "key":
+            columns.append(list(map(attrgetter("key"), messages)))
+        named = [list(map(dict.get, records, repeat(STREAM_FIELD)))]
+        if named[0].count(None) < len(records) and min(map(len, records)) <= _LABEL_FIELDS:
+            columns.append(list(map(tuple, records)))
+        if self._records.stream_from == "field":
+            field = self._records.stream_field
+            named.append(list(map(_look_up if "." in field else dict.get, records, repeat(field))))
+        if not set(map(type, chain(*named))) <= {str, int, type(None)}:
+            return list(range(len(messages)))
+        varied = [column for column in columns + named if column.count(column[0]) < len(column)]
+        return varied[0] if len(varied) == 1 else list(zip(*varied, strict=True))
+
     def stream_of(self, message: Message, record: dict[str, Any]) -> str:
         """By the header; else by a late label's `stream`; else as the settings say."""
         for name, value in reversed(message.headers or ()):
@@ -60,7 +85,7 @@ class Router:
         return self._only_stream
 
     def _looks_like_label(self, record: dict[str, Any]) -> bool:
-        if len(record) > 3 or not isinstance(stream := record[STREAM_FIELD], str | int):
+        if len(record) > _LABEL_FIELDS or not isinstance(stream := record[STREAM_FIELD], str | int):
             return False
         names = self._records.fields_of(str(stream))
         return record.keys() == {name.split(".")[0] for name in (names.id, names.label, STREAM_FIELD)} or (

@@ -1,10 +1,10 @@
 """Parses and checks messages, and chunks them into blocks. It keeps no state that affects a result."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
-from operator import attrgetter
+from itertools import groupby, pairwise
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,11 @@ from driftline.blocks.block import NO_TIME, Block
 from driftline.blocks.records import RecordReader
 from driftline.blocks.rejection import Rejection
 from driftline.blocks.wire import MAX_MESSAGE_BYTES
-from driftline.errors import RecordError
+from driftline.errors import RecordError, SettingsError
 from driftline.ingest.parsing import Unframe, parse, parse_all
 from driftline.ingest.routing import Message, Router
 from driftline.settings import Settings
+from driftline.settings.records import RecordSettings
 
 MAX_ROWS = 4096
 
@@ -44,17 +45,16 @@ class Ingest:
         self._settings = settings
         self._router = Router(settings)
         self._reader = functools.lru_cache(4096)(self._new_reader)
-        self._unframe: Unframe | None = None
+        self._unframe = _registry(settings.records) if settings.records.schema_registry else None
 
     def process(self, messages: Sequence[Message]) -> Ingested:
         result = Ingested()
         for _, group in groupby(messages, attrgetter("topic", "partition")):
             readable, records = self._parse(list(group), result)
-            for stream, places in self._route(readable, records, result).items():
-                for start in range(0, len(places), MAX_ROWS):
-                    chunk = places[start : start + MAX_ROWS]
-                    own = list(map(readable.__getitem__, chunk))
-                    self._read(stream, own, list(map(records.__getitem__, chunk)), result)
+            for stream, own, own_records in self._by_stream(readable, records, result):
+                for start in range(0, len(own), MAX_ROWS):
+                    rows = slice(start, start + MAX_ROWS)
+                    self._read(stream, own[rows], own_records[rows], result)
         return result
 
     def _new_reader(self, stream: str) -> RecordReader:
@@ -73,16 +73,32 @@ class Ingest:
                 result.reject(message, error)
         return readable, records
 
-    def _route(
+    def _by_stream(
         self, messages: list[Message], records: list[Record], result: Ingested
-    ) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for place, (message, record) in enumerate(zip(messages, records, strict=True)):
+    ) -> Iterator[tuple[str, list[Message], list[Record]]]:
+        if not messages:
+            return
+        clues = self._router.clues(messages, records)
+        outcomes: dict[str | RecordError, int] = {}
+        codes = {}
+        for clue, place in (dict(zip(clues, range(len(clues)), strict=True)) or {None: 0}).items():
             try:
-                places.setdefault(self._router.stream_of(message, record), []).append(place)
+                outcome: str | RecordError = self._router.stream_of(messages[place], records[place])
             except RecordError as error:
-                result.reject(message, error)
-        return places
+                outcome = error
+            codes[clue] = outcomes.setdefault(outcome, len(outcomes))
+        stops = [len(messages)]
+        if len(outcomes) > 1:
+            coded = np.fromiter(map(codes.__getitem__, clues), np.int32, len(clues))
+            in_order = itemgetter(*np.argsort(coded, kind="stable").tolist())
+            messages, records = list(in_order(messages)), list(in_order(records))
+            stops = np.bincount(coded).cumsum().tolist()
+        for outcome, (start, stop) in zip(outcomes, pairwise([0, *stops]), strict=True):
+            if isinstance(outcome, str):
+                yield outcome, messages[start:stop], records[start:stop]
+            else:
+                for message in messages[start:stop]:
+                    result.reject(message, outcome)
 
     def _read(self, stream: str, messages: list[Message], records: list[Record], result: Ingested) -> None:
         blocks, refused = self._reader(stream).read(records)
@@ -125,6 +141,15 @@ class Ingest:
             result.reject(messages[row], RecordError("label", reason), block.stream)
         rows = np.flatnonzero(late)
         return block.take(rows), [messages[row] for row in rows], [records[row] for row in rows]
+
+
+def _registry(settings: RecordSettings) -> Unframe:
+    try:
+        from driftline.ingest.registry import Registry
+    except ImportError as error:
+        reason = f"records.schema_registry needs the registry extra, but {error.name} is not installed."
+        raise SettingsError(f"{reason} Install driftline[registry].") from None
+    return Registry(settings).unframe
 
 
 def _timestamps(messages: list[Message]) -> I64:

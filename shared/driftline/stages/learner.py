@@ -117,7 +117,7 @@ class LearnerStage:
 
 
 def _next_record(batch: Batch) -> int:
-    return int(batch.records[-1] if batch.asks[-1] else batch.records.max()) + 1
+    return int(batch.records.item(-1) if len(batch) == 1 else batch.records.max()) + 1
 
 
 def _null_answers(batch: Batch) -> tuple[Batch, Answers]:

@@ -9,9 +9,9 @@ import numpy as np
 import orjson
 
 from driftline.arrays import I64
-from driftline.batch import Batch, Label
+from driftline.batch import NO_CLASS, Batch, Label
 from driftline.blocks.block import Cell
-from driftline.learning.answers import Answers
+from driftline.learning.answers import NO_RULE, Answers
 
 
 class Prediction(NamedTuple):
@@ -48,6 +48,29 @@ class Predictions:
             for record, code, chances, rule in zip(*(column.tolist() for column in columns), strict=True):
                 probabilities = dict(zip(classes, chances, strict=True))
                 yield Prediction(record, next(ids), labels[code], probabilities, sentences[rule])
+
+    @classmethod
+    def joined(cls, stream: str, pieces: "list[Predictions]") -> "Predictions":
+        """The predictions of consecutive blocks as one, without their timestamps."""
+        joined = cls(stream, [part for piece in pieces for part in piece.parts])
+        if any(piece.ids for piece in pieces):
+            joined.ids = [each for piece in pieces for each in piece.ids or [None] * len(piece)]
+        joined.error = pieces[-1].error if pieces else None
+        return joined
+
+    def first(self) -> Prediction | None:
+        """The prediction of a block of one row, more cheaply than by iterating."""
+        if not self.parts or not self.parts[0][0].asks[0]:
+            return None
+        batch, answers = self.parts[0]
+        classes, code, rule = batch.schema.classes, answers.predictions.item(0), answers.rules.item(0)
+        return Prediction(
+            batch.records.item(0),
+            self.ids[0] if self.ids else None,
+            None if code == NO_CLASS else classes[code],
+            dict(zip(classes, answers.probabilities.tolist()[0])),  # noqa: B905
+            None if rule == NO_RULE else answers.sentences[rule],
+        )
 
     def labels(self) -> list[Label | None]:
         """Just the predicted classes."""

@@ -1,0 +1,105 @@
+"""Avro and JSON Schema messages in the Schema Registry's wire format. Needs the `registry` extra."""
+
+import io
+import json
+import ssl
+import struct
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import cachetools
+import fastavro
+import httpx
+from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry.error import SchemaRegistryError
+
+from driftline.errors import DriftlineError, RecordError, SettingsError
+from driftline.settings.records import RecordSettings
+
+_HEADER = struct.Struct(">xI")  # a zero byte, then the schema's id
+_SCHEMAS = 1024
+_UNKNOWN_SECONDS = 30
+_NOT_FOUND = 404
+
+Decode = Callable[[bytes], Any]
+
+
+class Registry:
+    """Fetches each schema once. A registry that cannot answer stops ingest, and rejects nothing."""
+
+    def __init__(self, settings: RecordSettings) -> None:
+        url = urlsplit(settings.schema_registry or "")
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise SettingsError("records.schema_registry must be an http:// or https:// URL")
+        self._address = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+        options: dict[str, Any] = {"url": self._address, "timeout": 5, "max.retries": 2}
+        if url.username:
+            options["basic.auth.user.info"] = f"{unquote(url.username)}:{unquote(url.password or '')}"
+        if settings.schema_registry_ca_file:
+            options["ssl.ca.location"] = settings.schema_registry_ca_file
+        try:
+            self._client = SchemaRegistryClient(options)
+        except (OSError, ssl.SSLError) as error:
+            raise SettingsError(f"Cannot use records.schema_registry_ca_file: {error}") from None
+        self._decoders: cachetools.LRUCache[int, Decode] = cachetools.LRUCache(_SCHEMAS)
+        # Only for a while: the registry's replicas can lag behind a producer.
+        self._unusable: cachetools.TTLCache[int, str] = cachetools.TTLCache(_SCHEMAS, _UNKNOWN_SECONDS)
+
+    def unframe(self, value: bytes) -> Any:
+        """An Avro message's record, or a JSON Schema message's JSON."""
+        if len(value) < _HEADER.size:
+            raise RecordError("schema", "The message is too short to hold a schema id.")
+        (schema_id,) = _HEADER.unpack_from(value)
+        if schema_id not in self._decoders:
+            if reason := self._unusable.get(schema_id):
+                raise RecordError("schema", reason)
+            try:
+                self._decoders[schema_id] = self._fetch(schema_id)
+            except RecordError as error:
+                self._unusable[schema_id] = str(error)
+                raise
+        return self._decoders[schema_id](value[_HEADER.size :])
+
+    def _fetch(self, schema_id: int) -> Decode:
+        try:
+            schema = self._client.get_schema(schema_id)
+            if schema.schema_type == "JSON":
+                return bytes
+            if schema.schema_type not in (None, "AVRO"):
+                raise RecordError("schema", f"Schema {schema_id} is {schema.schema_type}, not Avro or JSON.")
+            return _AvroDecoder(schema_id, self._parse_avro(schema, {}, set()))
+        except SchemaRegistryError as error:
+            if error.http_status_code == _NOT_FOUND:
+                raise RecordError("schema", f"The registry has no schema {schema_id}.") from None
+            problem = f"it answered with HTTP status {error.http_status_code}"
+        except httpx.HTTPError as error:
+            problem = str(error) or type(error).__name__
+        except (ValueError, fastavro.schema.SchemaParseException) as error:
+            raise RecordError("schema", f"Schema {schema_id} is not valid Avro: {error}") from None
+        raise DriftlineError(
+            f"Cannot fetch schema {schema_id} from the registry at {self._address}: {problem}."
+        )
+
+    def _parse_avro(self, schema: Any, named: dict[str, Any], seen: set[tuple[str, int]]) -> Any:
+        for reference in schema.references or ():
+            if (version := (reference.subject, reference.version)) not in seen:
+                seen.add(version)
+                self._parse_avro(self._client.get_version(*version).schema, named, seen)
+        return fastavro.parse_schema(json.loads(schema.schema_str), named)
+
+
+class _AvroDecoder:
+    def __init__(self, schema_id: int, schema: Any) -> None:
+        self._id, self._schema = schema_id, schema
+
+    def __call__(self, payload: bytes) -> Any:
+        source = io.BytesIO(payload)
+        try:
+            record = fastavro.schemaless_reader(source, self._schema, None)
+        except (EOFError, LookupError, ValueError, ArithmeticError, MemoryError, struct.error) as error:
+            reason = f"The message does not fit schema {self._id}: {type(error).__name__}."
+            raise RecordError("schema", reason) from None
+        if source.tell() < len(payload):
+            raise RecordError("schema", f"The message has bytes left over after schema {self._id}.")
+        return record
