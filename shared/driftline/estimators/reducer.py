@@ -14,8 +14,8 @@ from driftline.tables.rows import Rows
 from driftline.tables.scale import fit_scale
 
 # A search from nothing tries many pairs; one that starts from a reduct, only the most promising.
-_FIRST_EFFORT = Effort(pairs=500, attributes=32)
-_LATER_EFFORT = Effort(pairs=20, attributes=32)
+_FIRST_EFFORT = Effort(shuffles=48, pairs=300, attributes=32)
+_LATER_EFFORT = Effort(shuffles=48, pairs=20, attributes=32)
 
 
 class FuzzyRoughReducer(SelectorMixin, TableEstimator):  # type: ignore[misc]

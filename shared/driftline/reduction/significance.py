@@ -5,6 +5,7 @@ Here each attribute is replaced by its ranks, with ties in random order. All att
 permutations of the same levels, so one set of shuffled copies serves as the control for all.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,16 +18,15 @@ from driftline.reduction.table import FAR, Table
 from driftline.tables.rows import Rows
 
 _FEWEST_ROWS = 16
-_SHUFFLES = 16
-# Staying is a single test with a low bar, so a rougher control will do.
-_SHUFFLES_TO_STAY = 8
 # In standard deviations of the shuffled copies: beyond the best that chance gives, to join; and to stay.
-_MARGIN_TO_JOIN = 1.5
+_MARGIN_TO_JOIN = 2.25
 _MARGIN_TO_STAY = 2.0
 _SCREENED_CLASSES = 4
 
 
 class Effort(NamedTuple):
+    shuffles: int
+    """Shuffled copies in the control; the more, the fewer features pass by luck."""
     pairs: int
     """How many pairs to try, for attributes that matter only together."""
     attributes: int
@@ -42,7 +42,7 @@ def significant_reduct(
     """
     if len(rows) < _FEWEST_ROWS or rows.labels.min() == rows.labels.max():
         return list(start)
-    search = _Search(_ranked_table(rows, random), rows.values.shape[1])
+    search = _Search(_ranked_table(rows, effort.shuffles, random), rows.values.shape[1])
     promising = _promising_pairs(search.table, search.width, effort.pairs)
     reduct = search.pruned(list(start))
     kept = len(reduct)
@@ -59,25 +59,26 @@ class _Search:
 
     @property
     def shuffled(self) -> range:
-        return range(self.width, self.width + _SHUFFLES)
+        return range(self.width, len(self.table.levels))
 
     def additions(self, reduct: list[int], promising: I64) -> list[int]:
         """The best attribute if it beats chance, else the best pair if that does."""
         outside = [attribute for attribute in range(self.width) if attribute not in reduct]
         if not outside:
             return []
-        scores = self._scores(reduct, outside, _SHUFFLES)
+        scores = self._scores(reduct, outside, self.shuffled)
         if scores.max() > _best_by_chance(len(outside)) + _MARGIN_TO_JOIN:
             return [outside[scores.argmax()]]
         return self._best_pair(reduct, promising[~np.isin(promising, reduct).any(axis=1)])
 
     def pruned(self, reduct: list[int]) -> list[int]:
         """Drop, weakest first, attributes that add no more than chance to the others; sort the rest."""
+        # Staying is a single test with a low bar, so half the control will do.
+        control = self.shuffled[::2]
         while reduct:
             others = [[other for other in reduct if other != each] for each in reduct]
             scores = [
-                self._scores(base, [each], _SHUFFLES_TO_STAY)[0]
-                for base, each in zip(others, reduct, strict=True)
+                self._scores(base, [each], control)[0] for base, each in zip(others, reduct, strict=True)
             ]
             reduct = [reduct[place] for place in np.argsort(scores, kind="stable")[::-1]]
             if min(scores) > _MARGIN_TO_STAY:
@@ -88,20 +89,19 @@ class _Search:
     def _best_pair(self, reduct: list[int], pairs: I64) -> list[int]:
         if not len(pairs):
             return []
-        pairs = pairs[np.argsort(pairs[:, 0], kind="stable")]
-        groups = np.split(pairs, np.flatnonzero(np.diff(pairs[:, 0])) + 1)
-        real = np.concatenate(
-            [self._totals([*reduct, group[0, 0]], group[:, 1].tolist()) for group in groups]
-        )
-        control = self._totals([*reduct, self.shuffled[0]], self.shuffled[1:])
+        real = self._pair_totals(reduct, pairs.tolist())
+        control = self._pair_totals(reduct, list(itertools.pairwise(self.shuffled)))
         if _standardised(real, control).max() <= _best_by_chance(math.comb(self.width, 2)) + _MARGIN_TO_JOIN:
             return []
         pair: list[int] = pairs[real.argmax()].tolist()
         return pair
 
-    def _scores(self, base: list[int], candidates: list[int], shuffles: int) -> F64:
-        totals = self._totals(base, [*self.shuffled[:shuffles], *candidates])
-        return _standardised(totals[shuffles:], totals[:shuffles])
+    def _scores(self, base: list[int], candidates: list[int], control: range) -> F64:
+        totals = self._totals(base, [*control, *candidates])
+        return _standardised(totals[len(control) :], totals[: len(control)])
+
+    def _pair_totals(self, base: list[int], pairs: Sequence[Sequence[int]]) -> I64:
+        return np.concatenate([self._totals([*base, first], [second]) for first, second in pairs])
 
     def _totals(self, base: list[int], candidates: Sequence[int]) -> I64:
         return np.asarray(self.table.regions_with(base, candidates).sum(axis=1))
@@ -120,9 +120,9 @@ def _best_by_chance(tries: int) -> float:
     return math.sqrt(2 * math.log(max(tries, 4)))
 
 
-def _ranked_table(rows: Rows, random: np.random.Generator) -> Table:
+def _ranked_table(rows: Rows, shuffles: int, random: np.random.Generator) -> Table:
     size, width = rows.values.shape
-    orders = random.permuted(np.tile(np.arange(size), (width + _SHUFFLES, 1)), axis=1)
+    orders = random.permuted(np.tile(np.arange(size), (width + shuffles, 1)), axis=1)
     # Sorting shuffled rows breaks ties at random. Gaps sort last, so a telling gap counts too.
     mixed = np.take_along_axis(rows.values.T, orders[:width], axis=1)
     orders[:width] = np.take_along_axis(orders[:width], mixed.argsort(axis=1), axis=1)

@@ -13,7 +13,7 @@ from driftline.tables.rows import Rows
 _NARROW = 32
 _NARROW_SAMPLE = 320
 _WIDE_SAMPLE = 512
-_EFFORT = Effort(pairs=6, attributes=5)
+_EFFORT = Effort(shuffles=14, pairs=4, attributes=5)
 """On so few rows, distances in more dimensions than this say little."""
 
 
