@@ -13,10 +13,14 @@ import numpy as np
 from driftline import state
 from driftline.batch import Label
 from driftline.blocks import tables
-from driftline.blocks.block import Block, Cell
+from driftline.blocks.block import NO_TIME, Block, Cell
+from driftline.blocks.columns import plain
+from driftline.blocks.flatten import flatten, scalar
 from driftline.blocks.records import RecordReader
 from driftline.blocks.rejection import Rejection
+from driftline.encoding.one_row import Declined, RowEncoder
 from driftline.errors import RecordError, SettingsError, StateError
+from driftline.files import replacing
 from driftline.learning.status import Explanation
 from driftline.settings import Settings
 from driftline.settings.records import FieldSettings
@@ -79,10 +83,7 @@ class Pipeline:
         if type(data) is dict or isinstance(data, Mapping):
             if labels is not None:
                 data = {**data, self._reader.names.label: labels}
-            predictions, _, rejections = self.process_block(_timed(self._reader.read_one(data), timestamp))
-            if rejections:
-                raise RecordError(rejections[0].code, rejections[0].reason)
-            return predictions.first()
+            return self._process_one(data, timestamp)
         refused: list[Rejection] = []
         results = [
             self.process_block(_timed(block, timestamp)) for block in self._blocks(data, labels, refused)
@@ -96,16 +97,13 @@ class Pipeline:
 
     def add_label(self, id: Cell, label: Label, *, timestamp: float | None = None) -> None:
         """Give the label of the record with this id, whether that record has come yet or not."""
-        names = self._reader.names
-        block = self._reader.read_one({names.id: id, names.label: label})
-        if block.late is None:
+        if any(plain(scalar(value), "label", "An id or label") is None for value in (id, label)):
             raise RecordError("label", "A late label needs both an id and a label.")
-        if rejections := self.process_block(_timed(block, timestamp)).rejections:
-            raise RecordError(rejections[0].code, rejections[0].reason)
+        self._process_one({self._reader.names.id: id, self._reader.names.label: label}, timestamp)
 
     def process_block(self, block: Block) -> Results:
         assessed = self.drift.process(block)
-        events = assessed.events if any(assessed.verdicts) else []
+        events = assessed.events
         self.events += events
         return Results(self.learner.process(assessed), events, assessed.rejections)
 
@@ -126,13 +124,8 @@ class Pipeline:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state. A file already there is replaced only once the new one is complete."""
-        path = Path(path).resolve()
-        partial = path.with_name(f".{path.name}.{os.getpid()}")
-        try:
-            partial.write_bytes(self.to_bytes())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(Path(path)) as file:
+            file.write(self.to_bytes())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], settings: Settings | None = None) -> "Pipeline":
@@ -156,6 +149,37 @@ class Pipeline:
         self.events: deque[Event] = deque(maxlen=_KEPT_EVENTS)
         """The latest events since this object was made or loaded."""
         self._reader = RecordReader(drift.stream, drift.encoder.names, drift.encoder.limits)
+        self._rows = RowEncoder(drift.encoder, self._reader)
+
+    def _process_one(self, record: Any, timestamp: float | None) -> Prediction | None:
+        try:
+            return self._process_row(record, timestamp)
+        except Declined:
+            record = flatten(record, self._reader.names, self._reader.limits)
+        try:
+            return self._process_row(record, timestamp)
+        except Declined:
+            [(block, _)] = self._reader.read([record]).blocks
+        predictions, _, rejections = self.process_block(_timed(block, timestamp))
+        if rejections:
+            raise RecordError(rejections[0].code, rejections[0].reason)
+        return next(iter(predictions), None)
+
+    def _process_row(self, record: Any, timestamp: float | None) -> Prediction | None:
+        drift, learner, milliseconds = self.drift, self.learner, _milliseconds(timestamp)
+        if drift.error is not None or learner.error is not None:
+            raise Declined
+        if self._rows.encoder is not drift.encoder:
+            self._rows = RowEncoder(drift.encoder, self._reader)
+        batch = self._rows.encode(record, milliseconds)
+        if batch is None:
+            return None
+        verdicts = drift.watch(batch, milliseconds)
+        answers = learner.answer(batch, verdicts)
+        drift.records = learner.records = drift.encoder.records
+        if verdicts:
+            self.events += [verdict.event for verdict in verdicts if verdict.event]
+        return Prediction.of_row(batch, answers, self._rows.id) if batch.asks.item() else None
 
     def _blocks(self, data: Any, labels: Any, refused: list[Rejection]) -> Iterator[Block]:
         names, stream = self._reader.names, self.drift.stream
@@ -180,9 +204,13 @@ class Pipeline:
             start += len(chunk)
 
 
+def _milliseconds(timestamp: float | None) -> int:
+    return NO_TIME if timestamp is None else round(1000 * timestamp)
+
+
 def _timed(block: Block, timestamp: float | None) -> Block:
     if timestamp is not None:
-        block.timestamps = np.full(len(block), round(1000 * timestamp))
+        block.timestamps = np.full(len(block), _milliseconds(timestamp))
     return block
 
 

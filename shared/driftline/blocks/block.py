@@ -164,13 +164,13 @@ def _check(block: Block) -> None:
     )
     wire.require(wire.all_of(block.texts, str), "a text")
     wire.require(wire.all_of(block.answers, str, int, float, bool), "a label")
-    wire.require(block.kinds.max(initial=0) <= BOOLEAN, "the kind of a cell")
+    wire.require(wire.within(block.kinds, ABSENT, BOOLEAN + 1), "the kind of a cell")
     wire.require(wire.within(block.cells[block.kinds == TEXT], 0, len(block.texts)), "the place of a text")
     for column in (block.labels, block.predictions):
         wire.require(column is None or wire.within(column, NO_LABEL, len(block.answers)), "a label's place")
     wire.require(block.ids is None or (isinstance(block.ids, list) and len(block.ids) == len(block)), "an id")
     wire.require(block.command is None or not len(block), "a command with rows")
     if block.late is not None:
-        wire.require(block.late.view(np.uint8).max(initial=0) <= 1, "a flag")
+        wire.require(wire.within(block.late.view(np.uint8), 0, 2), "a flag")
         wire.require(block.keys is not None and block.keys[block.late].all(), "a late label's key")
         wire.require((block.labels[block.late] != NO_LABEL).all(), "a late label")

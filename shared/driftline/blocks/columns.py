@@ -169,15 +169,9 @@ def put_ids(block: Block, values: list[Any], types: set[type]) -> None:
         is_plain = types == {str} and all(values) and max(map(len, values)) * 4 <= MAX_NAME_BYTES
     ids = values if is_plain else [plain(value, "id", "An id") for value in values]
     if is_plain or any(each is not None for each in ids):
-        block.ids, block.keys = ids, np.fromiter(map(_key, ids), np.int64, len(ids))
+        block.ids, block.keys = ids, np.fromiter(map(id_key, ids), np.int64, len(ids))
 
 
-def put_id(block: Block, value: Cell) -> None:
-    """`put_ids` for a block of one row."""
-    if (value := plain(value, "id", "An id")) is not None:
-        block.ids, block.keys = [value], np.array((_key(value),))
-
-
-def _key(id: Cell) -> int:
+def id_key(id: Cell) -> int:
     """An odd hash of the id as text, so that a label for "7" finds record 7."""
     return NO_KEY if id is None else xxhash.xxh3_64_intdigest(str(id).encode(errors="replace")) >> 1 | 1

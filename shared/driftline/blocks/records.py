@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftline.arrays import I64, U8
+from driftline.arrays import I64
 from driftline.blocks import columns
-from driftline.blocks.block import ABSENT, NO_LABEL, NUMBER, Block
+from driftline.blocks.block import ABSENT, NO_LABEL, Block
 from driftline.blocks.columns import NOT_THERE, Absent, Column
 from driftline.blocks.flatten import flatten
 from driftline.errors import RecordError
@@ -25,7 +25,6 @@ STREAM_FIELD = "stream"
 
 _MAX_CELLS = 2**17
 _NUMBERS = {int, float}
-_ONE = {place: np.array([place], np.int32) for place in (NO_LABEL, 0, 1)}
 _PLAIN = {int, float, str, bool, type(None), Absent}
 
 
@@ -35,15 +34,14 @@ class Built(NamedTuple):
     refused: list[tuple[int, RecordError]]
 
 
-class _Layout(NamedTuple):
+class Layout(NamedTuple):
     """What follows from the names of a record's fields."""
 
     features: tuple[str, ...]
     get: Callable[[Any], Sequence[Any]]
     """Gives a record's values of those features."""
-    numbers: U8
-    """The kinds of a row of numbers."""
     is_plain: bool
+    """False if such a record has to be flattened, or refused, whatever its values."""
     is_featureless: bool
 
 
@@ -56,7 +54,7 @@ class RecordReader:
 
     def __init__(self, stream: str, names: FieldSettings, limits: LimitSettings) -> None:
         self.stream, self.names, self.limits = stream, names, limits
-        self._layout = functools.lru_cache(8)(self._new_layout)
+        self.layout = functools.lru_cache(8)(self._new_layout)
 
     def read(self, records: Sequence[Any]) -> Built:
         """Blocks of the usable records, in order, and why the others are refused."""
@@ -73,51 +71,20 @@ class RecordReader:
                 refused.append((place, error))
         return Built(self._blocks(flat, np.array(places, np.int64), flattened=True), refused)
 
-    def read_one(self, record: Any) -> Block:
-        """The block that `read` would give for this record alone, at less cost; or a RecordError."""
+    def _new_layout(self, fields: tuple[str, ...]) -> Layout:
+        names = self.names
         try:
-            return self._one(record, flattened=False)
-        except (_Untidy, RecordError, OverflowError):
-            return self._one(flatten(record, self.names, self.limits), flattened=True)
-
-    def _one(self, record: Any, flattened: bool) -> Block:
-        names, layout = self.names, self._layout(tuple(record))
-        if not (flattened or layout.is_plain):
-            raise _Untidy
-        values, kinds, texts = layout.get(record), layout.numbers, list[str]()
-        if not _NUMBERS.issuperset(map(type, values)):
-            _types(values)
-            described, values = zip(*[columns.describe_cell(value, texts) for value in values], strict=True)
-            kinds = np.array((described,), np.uint8)
-        block = Block(
-            self.stream, layout.features, kinds, np.array((values,), np.float64), texts, _ONE[-1], []
-        )
-        block.labels = _ONE[columns.place_answer(_plain_field(record, names.label), block.answers)]
-        if names.prediction in record:
-            block.predictions = _ONE[
-                columns.place_answer(_plain_field(record, names.prediction), block.answers)
-            ]
-        if names.id in record:
-            columns.put_id(block, _plain_field(record, names.id))
-            if layout.is_featureless:
-                _mark_late_labels(block)
-        return block
-
-    def _new_layout(self, fields: tuple[str, ...]) -> "_Layout":
-        if not all(type(name) is str for name in fields):
-            raise _Untidy
-        names, features = self.names, columns.features_among(fields, self.names)
+            if not all(type(name) is str for name in fields):
+                raise _Untidy
+            features = columns.features_among(fields, names)
+        except (_Untidy, RecordError):
+            return Layout((), _getter(()), is_plain=False, is_featureless=False)
         special = (names.label, names.id, names.prediction)
-        hides_special = any(name.startswith(f"{field}.") for name in special for field in fields)
-        return _Layout(
-            features,
-            itemgetter(*features)
-            if len(features) > 1
-            else lambda record: [record[name] for name in features],
-            np.full((1, len(features)), NUMBER, np.uint8),
-            is_plain=len(fields) <= self.limits.fields and not hides_special,
-            is_featureless=features in ((), (STREAM_FIELD,)),
+        hides_special = any(
+            name.startswith(f"{field}.") for name in special if "." in name for field in fields
         )
+        is_plain = len(fields) <= self.limits.fields and not hides_special
+        return Layout(features, _getter(features), is_plain, features in ((), (STREAM_FIELD,)))
 
     def _blocks(self, records: Sequence[Any], places: I64, flattened: bool) -> list[tuple[Block, I64]]:
         if not records:
@@ -130,12 +97,12 @@ class RecordReader:
             half = len(records) // 2
             first = self._blocks(records[:half], places[:half], flattened)
             return first + self._blocks(records[half:], places[half:], flattened)
-        layout = self._layout(fields)
+        layout = self.layout(fields)
         if not (flattened or layout.is_plain):
             raise _Untidy
         return [(self._block(records, fields, layout, alike), places)]
 
-    def _block(self, records: Sequence[Any], fields: tuple[str, ...], layout: _Layout, alike: bool) -> Block:
+    def _block(self, records: Sequence[Any], fields: tuple[str, ...], layout: Layout, alike: bool) -> Block:
         names = self.names
         block = columns.empty_block(self.stream, layout.features, len(records))
         if alike:
@@ -169,23 +136,20 @@ def _mark_late_labels(block: Block) -> None:
         block.late = late
 
 
+def _getter(fields: tuple[str, ...]) -> Callable[[Any], Sequence[Any]]:
+    return itemgetter(*fields) if len(fields) > 1 else lambda record: [record[name] for name in fields]
+
+
 def _fields(records: Sequence[dict[str, Any]]) -> tuple[tuple[str, ...], bool]:
     """Every field of the records, and whether each record has them all."""
     first = records[0]
-    everyone = set(first).union(*records)
-    if len(everyone) == len(first):
+    if len(set(first).union(*records)) == len(first):
         return tuple(first), sum(map(len, records)) == len(first) * len(records)
     return tuple(dict.fromkeys(chain.from_iterable(records))), False
 
 
 def _values(records: Sequence[dict[str, Any]], name: str) -> list[Any]:
     return list(map(dict.get, records, repeat(name), repeat(NOT_THERE)))
-
-
-def _plain_field(record: dict[str, Any], name: str) -> Any:
-    if type(value := record.get(name)) not in _PLAIN:
-        raise _Untidy
-    return value
 
 
 def _types(values: Sequence[Any]) -> set[type]:

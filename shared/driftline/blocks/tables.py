@@ -75,15 +75,15 @@ def _columns(
 
 def _from_arrow(arrow: Any, array: Any, exact: bool) -> Column:
     if not exact and (arrow.types.is_floating(array.type) or arrow.types.is_integer(array.type)):
-        return Column(_arrow_numbers(array.cast(arrow.float64(), safe=False), np.float64, np.nan))
+        return Column(arrow_numbers(array.cast(arrow.float64(), safe=False), np.float64, np.nan))
     if arrow.types.is_timestamp(array.type):
         array = array.cast(arrow.timestamp("us", array.type.tz), safe=False)
     coded = array.dictionary_encode()
-    codes = _arrow_numbers(coded.indices.cast(arrow.int32()), np.int32, -1)
+    codes = arrow_numbers(coded.indices.cast(arrow.int32()), np.int32, -1)
     return Column(None, codes, list(map(scalar, coded.dictionary.to_pylist())))
 
 
-def _arrow_numbers(array: Any, kind: Any, null: float) -> Any:
+def arrow_numbers(array: Any, kind: Any, null: float) -> Any:
     """Reads Arrow's buffers directly, because its own conversion imports pandas."""
     if not len(array):
         return np.zeros(0, kind)

@@ -47,7 +47,7 @@ class Reader:
         start = self._end + -self._end % _ALIGNMENT
         array = np.frombuffer(self._body, kind, math.prod(shape), start)
         self._end = start + array.nbytes
-        return array.reshape(shape)
+        return array if len(shape) == 1 else array.reshape(shape)
 
 
 def unpack(magic: bytes, data: bytes, name: str, decode: Callable[[Reader], Decoded]) -> Decoded:
@@ -81,5 +81,6 @@ def all_of(values: object, *kinds: type) -> bool:
     return isinstance(values, list) and set(map(type, values)).issubset(kinds)
 
 
-def within(values: NDArray[Any], lowest: int, stop: int) -> bool:
-    return not values.size or bool(values.min() >= lowest and values.max() < stop)
+def within(values: NDArray[Any], lowest: float, stop: float) -> bool:
+    """Whether all are from `lowest` up to `stop`. On small arrays argmin is several times faster than min."""
+    return not values.size or (values.item(values.argmin()) >= lowest and values.item(values.argmax()) < stop)

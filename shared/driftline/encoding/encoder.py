@@ -94,13 +94,13 @@ class Encoder:
         for span in self.features.encode(block, self.names, self.limits.fields):
             count = span.stop - start
             records, constants = np.arange(self.records, self.records + count), _constants(count)
-            schema = self._schema_of(span, len(self.vocabulary.classes))
-            own = labels if count == len(labels) else labels[start : span.stop]
+            schema = self.schema_of(span.schema, len(self.vocabulary.classes))
+            own = labels[start : span.stop]
             batches.append(
                 Batch(schema, span.values, records, constants.yes, own, constants.none, constants.none)
             )
             start, self.records = span.stop, self.records + count
-        self.join.bypassed += labels.item() >= 0 if len(labels) == 1 else int(np.count_nonzero(labels >= 0))
+        self.join.bypassed += int(np.count_nonzero(labels >= 0))
         return batches
 
     def _with_join(self, block: Block, entries: I32) -> list[Batch]:
@@ -118,7 +118,7 @@ class Encoder:
     def _cut_at_new_classes(self, span: Span, batch: Batch) -> list[Batch]:
         known = len(self.vocabulary.classes)
         if known == len(self.vocabulary.labels):
-            batch.schema = self._schema_of(span, known)
+            batch.schema = self.schema_of(span.schema, known)
             return [batch] if len(batch) else []
         self.vocabulary.list_classes()
         new_classes = np.arange(known, len(self.vocabulary.classes))
@@ -127,14 +127,14 @@ class Encoder:
         for classes, (start, stop) in enumerate(itertools.pairwise(cuts), known):
             if start < stop:
                 parts.append(batch.rows(start, stop))
-                parts[-1].schema = self._schema_of(span, classes)
+                parts[-1].schema = self.schema_of(span.schema, classes)
         return parts
 
-    def _schema_of(self, span: Span, classes: int) -> Schema:
+    def schema_of(self, features: Schema, classes: int) -> Schema:
         """The same object for as long as nothing changes, so that later stages can tell at a glance."""
-        if span.schema is not self._features_schema or classes != len(self._schema.classes):
-            self._features_schema = span.schema
-            self._schema = dataclasses.replace(span.schema, classes=self.vocabulary.classes[:classes])
+        if features is not self._features_schema or classes != len(self._schema.classes):
+            self._features_schema = features
+            self._schema = dataclasses.replace(features, classes=self.vocabulary.classes[:classes])
         return self._schema
 
 

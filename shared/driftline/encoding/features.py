@@ -60,11 +60,28 @@ class Features:
         for row, names in self._arrivals(block, limit).items():
             spans += self._encode_rows(block, texts, start, row)
             self._add(names, settings)
-            self._find_places(block)
+            self._places = self.places_of(block.fields)
             start = row
         self.excess_fields += int(np.count_nonzero(block.kinds[:, self._places < 0]))
         self._known_fields = block.fields if (self._places >= 0).all() else None
         return spans + self._encode_rows(block, texts, start, len(block))
+
+    def encode_row(self, block: Block, texts: I64, places: I32, values: F64) -> list[int]:
+        """Code a block of one row, whose fields are all known; return the features that it retyped."""
+        arguments = (block.kinds, block.cells, texts, places, self.state)
+        retyped: list[int] = []
+        _, reason = kernels.encode(*arguments, self.tables, self.counts, values, 0, 1, False)
+        if reason == kernels.RETYPED:
+            retyped = self._adopt_types()
+            _, reason = kernels.encode(*arguments, self.tables, self.counts, values, 0, 1, True)
+        if reason == kernels.NAMED:
+            self._name_categories(block, 0, places)
+        return retyped
+
+    def places_of(self, fields: tuple[str, ...]) -> I32:
+        """Each field's feature, or -1."""
+        places = {name: place for place, name in enumerate(self.names)}
+        return np.array([places.get(name, -1) for name in fields], np.int32)
 
     def fix_types(self, settings: FieldSettings) -> list[int]:
         """Give features the types that the settings name, and return those that changed."""
@@ -76,8 +93,10 @@ class Features:
 
     def _arrivals(self, block: Block, limit: int) -> dict[int, list[str]]:
         """By row, the fields first seen there: in order of name, so a record's own order changes nothing."""
-        self._find_places(block)
+        self._places = self.places_of(block.fields)
         unknown = np.flatnonzero(self._places < 0)
+        if not len(unknown):
+            return {}
         present = block.kinds[:, unknown] != 0
         first_rows = zip(present.argmax(axis=0).tolist(), unknown.tolist(), present.any(axis=0), strict=True)
         found = sorted((row, block.fields[column]) for row, column, is_present in first_rows if is_present)
@@ -85,10 +104,6 @@ class Features:
         for row, name in found[: max(limit - len(self.names), 0)]:
             arrivals.setdefault(row, []).append(name)
         return arrivals
-
-    def _find_places(self, block: Block) -> None:
-        places = {name: place for place, name in enumerate(self.names)}
-        self._places = np.array([places.get(name, -1) for name in block.fields], np.int32)
 
     def _add(self, names: list[str], settings: FieldSettings) -> None:
         added = np.zeros(len(names), FEATURE)
@@ -114,7 +129,7 @@ class Features:
                 values, row, stop, reason == kernels.RETYPED,
             )  # fmt: skip
             if reason == kernels.NAMED:
-                self._name_categories(block, row)
+                self._name_categories(block, row, self._places)
                 row += 1
                 continue
             if row > start:
@@ -142,11 +157,11 @@ class Features:
         self._describe()
         return changed
 
-    def _name_categories(self, block: Block, row: int) -> None:
+    def _name_categories(self, block: Block, row: int, places: I32) -> None:
         features = self.state.view(FEATURE)
         counts, buckets = features["categories"].tolist(), features["bucket"].tolist()
         categories = list(self.schema.categories)
-        for column, place in enumerate(self._places.tolist()):
+        for column, place in enumerate(places.tolist()):
             if place >= 0 and counts[place] > (code := len(names := self.categories[place])):
                 names.append(OTHER if code == buckets[place] else self._name(block, row, column, code))
                 categories[place] = tuple(names)

@@ -65,21 +65,27 @@ class LabelJoin:
         self, rows: Arrivals, vocabulary: Vocabulary, first_record: int, settings: LabelSettings
     ) -> tuple[Joined, int]:
         """The rows to predict and learn, and the number of the next record."""
+        room = len(rows.keys) + len(vocabulary.labels) - len(vocabulary.classes)
+        out = Joined.empty(room, rows.values.shape[1])
+        filled, next_record = self.fill(rows, out, vocabulary, first_record, settings)
+        return out if filled == room else Joined._make(column[:filled] for column in out), next_record
+
+    def fill(
+        self, rows: Arrivals, out: Joined, vocabulary: Vocabulary, first_record: int, settings: LabelSettings
+    ) -> tuple[int, int]:
+        """`process` into given arrays, with a row for each arrival and new class; gives how many it used."""
         count, width = rows.values.shape
-        limit = min(settings.max_pending, settings.max_pending_megabytes * 2**20 // (8 * max(width, 1)))
+        limit = min(settings.max_pending, settings.max_pending_megabytes * 2**20 // (8 * (width or 1)))
         if count > self._room or limit != self._limit or width > self.store.shape[1]:
             self._make_room(rows, limit)
         self._room -= count
-        room = count + len(vocabulary.labels) - len(vocabulary.classes)
-        codes = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int32)
-        out = Joined(np.empty((room, width)), np.empty(room, np.int64), np.empty(room, np.bool_), *codes)
-        filled, next_record = kernels.join(
+        result = kernels.join(
             rows, out, self.waiting.view, self.early.view, self.answered.view, self.store, self.figures,
             vocabulary.codes, vocabulary.keys, first_record, limit, int(1000 * settings.max_age_seconds),
         )  # fmt: skip
         if count > _SPARE_ROWS or not self._room:
             self._give_back_room(width)
-        return out if filled == room else Joined._make(column[:filled] for column in out), next_record
+        return result
 
     def forget(self, feature: int) -> None:
         """The waiting records' values of a feature whose type has changed mean nothing now."""

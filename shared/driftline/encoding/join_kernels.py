@@ -60,6 +60,11 @@ class Joined(NamedTuple):
     user_predictions: I32
     slots: I32
 
+    @classmethod
+    def empty(cls, rows: int, width: int) -> "Joined":
+        codes = (np.empty(rows, np.int32) for _ in range(3))
+        return cls(np.empty((rows, width)), np.empty(rows, np.int64), np.empty(rows, np.bool_), *codes)
+
 
 @kernel
 def join(

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -47,15 +48,15 @@ class Vocabulary:
         learned = np.flatnonzero(self.codes != NO_CLASS)
         self.classes = tuple(self.labels[entry] for entry in learned[np.argsort(self.codes[learned])])
 
+    def learned_entry(self, label: Label) -> int | None:
+        """The label's entry, if it is a class already."""
+        entry = self._entries.get(label_key(label))
+        return None if entry is None or self.codes.item(entry) == NO_CLASS else entry
+
     def known_classes(self, block: Block) -> I32 | None:
         """Each row's class or NO_CLASS, if every answer in the block is a class already."""
-        codes = []
-        for answer in block.answers:
-            entry = self._entries.get(label_key(answer))
-            if entry is None or (code := self.codes.item(entry)) == NO_CLASS:
-                return None
-            codes.append(code)
-        return _table(*codes).take(block.labels)
+        entries: list[Any] = list(map(self.learned_entry, block.answers))
+        return None if None in entries else _table(*map(self.codes.item, entries)).take(block.labels)
 
     def enter(self, block: Block, limit: int) -> I32:
         """Each row's entry, NO_LABEL or OVER_LIMIT; new labels are entered in the order of their rows."""

@@ -2,7 +2,6 @@
 
 import io
 import json
-import ssl
 import struct
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +9,6 @@ from urllib.parse import unquote, urlsplit
 
 import cachetools
 import fastavro
-import httpx
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.error import SchemaRegistryError
 
@@ -20,7 +18,8 @@ from driftline.settings.records import RecordSettings
 _HEADER = struct.Struct(">xI")  # a zero byte, then the schema's id
 _SCHEMAS = 1024
 _UNKNOWN_SECONDS = 30
-_NOT_FOUND = 404
+_NO_SUCH_SCHEMA = (40401, 40402, 40403)
+"""The registry's own error codes. A bare 404 more likely means a wrong URL."""
 
 Decode = Callable[[bytes], Any]
 
@@ -40,7 +39,7 @@ class Registry:
             options["ssl.ca.location"] = settings.schema_registry_ca_file
         try:
             self._client = SchemaRegistryClient(options)
-        except (OSError, ssl.SSLError) as error:
+        except OSError as error:
             raise SettingsError(f"Cannot use records.schema_registry_ca_file: {error}") from None
         self._decoders: cachetools.LRUCache[int, Decode] = cachetools.LRUCache(_SCHEMAS)
         # Only for a while: the registry's replicas can lag behind a producer.
@@ -62,31 +61,36 @@ class Registry:
         return self._decoders[schema_id](value[_HEADER.size :])
 
     def _fetch(self, schema_id: int) -> Decode:
-        try:
-            schema = self._client.get_schema(schema_id)
-            if schema.schema_type == "JSON":
-                return bytes
-            if schema.schema_type not in (None, "AVRO"):
-                raise RecordError("schema", f"Schema {schema_id} is {schema.schema_type}, not Avro or JSON.")
-            return _AvroDecoder(schema_id, self._parse_avro(schema, {}, set()))
-        except SchemaRegistryError as error:
-            if error.http_status_code == _NOT_FOUND:
-                raise RecordError("schema", f"The registry has no schema {schema_id}.") from None
-            problem = f"it answered with HTTP status {error.http_status_code}"
-        except httpx.HTTPError as error:
-            problem = str(error) or type(error).__name__
-        except (ValueError, fastavro.schema.SchemaParseException) as error:
-            raise RecordError("schema", f"Schema {schema_id} is not valid Avro: {error}") from None
-        raise DriftlineError(
-            f"Cannot fetch schema {schema_id} from the registry at {self._address}: {problem}."
-        )
+        schema = self._ask(schema_id, self._client.get_schema, schema_id)
+        if schema.schema_type == "JSON":
+            return bytes
+        if schema.schema_type not in (None, "AVRO"):
+            raise RecordError("schema", f"Schema {schema_id} is {schema.schema_type}, not Avro or JSON.")
+        return _AvroDecoder(schema_id, self._parse_avro(schema_id, schema, {}, set()))
 
-    def _parse_avro(self, schema: Any, named: dict[str, Any], seen: set[tuple[str, int]]) -> Any:
+    def _parse_avro(self, schema_id: int, schema: Any, named: dict[str, Any], seen: set[Any]) -> Any:
         for reference in schema.references or ():
             if (version := (reference.subject, reference.version)) not in seen:
                 seen.add(version)
-                self._parse_avro(self._client.get_version(*version).schema, named, seen)
-        return fastavro.parse_schema(json.loads(schema.schema_str), named)
+                referred = self._ask(schema_id, self._client.get_version, *version).schema
+                self._parse_avro(schema_id, referred, named, seen)
+        try:
+            return fastavro.parse_schema(json.loads(schema.schema_str), named)
+        except (ValueError, LookupError, TypeError, fastavro.schema.SchemaParseException) as error:
+            raise RecordError("schema", f"Schema {schema_id} is not valid Avro: {error}") from None
+
+    def _ask(self, schema_id: int, request: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            return request(*arguments)
+        except SchemaRegistryError as error:
+            if error.error_code in _NO_SUCH_SCHEMA:
+                raise RecordError("schema", f"The registry has no schema {schema_id}.") from None
+            problem = f"it answered with HTTP status {error.http_status_code}"
+        except Exception as error:  # Which HTTP library raises it depends on the client's release.
+            problem = str(error) or type(error).__name__
+        raise DriftlineError(
+            f"Cannot fetch schema {schema_id} from the registry at {self._address}: {problem}."
+        )
 
 
 class _AvroDecoder:

@@ -8,6 +8,7 @@ from driftline.errors import SettingsError
 
 MAX_CLASSES = 1024
 MAX_FIELDS = 2048
+MOST_PENDING = 100_000_000
 MAX_NAME_BYTES = 256
 """The longest field name, stream name, label or id, in UTF-8."""
 
@@ -84,7 +85,7 @@ class LabelSettings:
     """How long a record or label waits, by the timestamps of the stream's messages."""
 
     def __post_init__(self) -> None:
-        _check_range("labels.max_pending", self.max_pending, 1_000_000_000)
+        _check_range("labels.max_pending", self.max_pending, MOST_PENDING)
         _check_range("labels.max_pending_megabytes", self.max_pending_megabytes, 1_000_000)
         if not 0 < self.max_age_seconds <= 1e12:
             raise SettingsError("labels.max_age_seconds must be above 0 and at most 1e12")

@@ -15,6 +15,7 @@ from driftline.blocks import wire
 from driftline.blocks.block import Cell
 from driftline.blocks.commands import Command
 from driftline.blocks.rejection import Rejection
+from driftline.settings.records import MOST_PENDING
 from driftline.verdict import Event, Verdict
 
 _MAGIC = b"DLas"
@@ -154,11 +155,12 @@ def _read_batch(reader: wire.Reader, rows: int, schema_size: int) -> Batch:
         reader.array(np.int32, rows),
         reader.array(np.int32, rows),
     )
-    wire.require(batch.asks.view(np.uint8).max() <= 1, "a flag")
+    wire.require(wire.within(batch.asks.view(np.uint8), 0, 2), "a flag")
     wire.require(wire.within(batch.labels, NO_CLASS, len(schema.classes)), "a label")
     wire.require(wire.within(batch.user_predictions, _UNSEEN_CLASS, len(schema.classes)), "a prediction")
-    wire.require(batch.slots.min() >= NO_SLOT and batch.records.min() >= 0, "a slot or record number")
-    wire.require(not np.isinf(batch.values).any(), "a value")
+    wire.require(wire.within(batch.slots, NO_SLOT, MOST_PENDING + 1), "a slot")
+    wire.require(wire.within(batch.records, 0, 2**62), "a record's number")
+    wire.require(not np.count_nonzero(np.isinf(batch.values)), "a value")
     if any(schema.categorical):
         codes = batch.values[:, schema.categorical]
         counts = [

@@ -19,13 +19,13 @@ from driftline.profiles import profile_changes
 from driftline.settings import Settings
 from driftline.stages.assessed import Assessed
 from driftline.stages.saved import unpack_model
-from driftline.verdict import Event, MonitorStatus
+from driftline.verdict import Event, MonitorStatus, Verdict
 
 
 class TimedEvent(NamedTuple):
     event: Event
     timestamp: int
-    """Of the latest message in the event's block, in milliseconds; negative if there was none."""
+    """Of the last message in the event's block, in milliseconds; negative if there was none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,16 +70,24 @@ class DriftStage:
         if self.error is not None:
             return self._number_only(block)
         batches, accepted, rejections = self.encoder.process(block)
-        verdicts = [self.monitor.process(batch, _describe_change) for batch in batches]
+        timestamp = block.timestamps.item(-1) if batches and block.timestamps is not None else NO_TIME
+        verdicts = [self.watch(batch, timestamp) for batch in batches]
         assessed = Assessed(self.stream, batches, verdicts, slots=len(self.encoder.join.store))
         if accepted.ids is not None or accepted.timestamps is not None:
             _copy_identities(accepted, assessed)
         if rejections:
             assessed.rejections, self.rejected = rejections, self.rejected + len(rejections)
-        if any(verdicts):
-            self._count(assessed.events, block)
         self.records = self.encoder.records
         return assessed
+
+    def watch(self, batch: Batch, timestamp: int) -> list[Verdict]:
+        """The verdicts on rows that have been encoded."""
+        verdicts = self.monitor.process(batch, _describe_change)
+        for verdict in verdicts:
+            if event := verdict.event:
+                self.events[event.kind] += 1
+                self.last_events[event.kind] = TimedEvent(event, timestamp)
+        return verdicts
 
     def fail(self, reason: str) -> None:
         """Until a reset or an import, only number the records and pass `reason` on with them.
@@ -106,12 +114,6 @@ class DriftStage:
             self.monitor.status(),
             self.error,
         )
-
-    def _count(self, events: list[Event], block: Block) -> None:
-        timestamp = NO_TIME if block.timestamps is None else int(block.timestamps.max())
-        for event in events:
-            self.events[event.kind] += 1
-            self.last_events[event.kind] = TimedEvent(event, timestamp)
 
     def _obey(self, command: Command) -> Assessed:
         if command.action == "reset":

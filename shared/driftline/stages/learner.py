@@ -16,6 +16,7 @@ from driftline.settings import Settings
 from driftline.stages.assessed import Assessed
 from driftline.stages.predictions import Predictions
 from driftline.stages.saved import unpack_model
+from driftline.verdict import Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,20 +60,22 @@ class LearnerStage:
         predictions = Predictions(self.stream, [], assessed.ids, assessed.timestamps, error)
         records = self.records
         for batch, verdicts in zip(assessed.batches, assessed.verdicts, strict=True):
-            records = max(records, _next_record(batch))
-            if error is not None:
-                predictions.parts.append(_null_answers(batch))
-                continue
-            answers = self.learner.process(batch, verdicts)
-            self.scoreboard.process(batch, answers.predictions)
-            self.classes = batch.schema.classes
-            predictions.parts.append((batch, answers))
+            records = max(records, batch.records.item(batch.records.argmax()) + 1)
+            part = (batch, self.answer(batch, verdicts)) if error is None else _null_answers(batch)
+            predictions.parts.append(part)
         self.records = records
         if error is not None:
             self.failed += len(predictions)
         elif assessed.batches:
             self.scoreboard.keep_slots(assessed.slots)
         return predictions
+
+    def answer(self, batch: Batch, verdicts: list[Verdict]) -> Answers:
+        """Predict, learn and score one batch."""
+        answers = self.learner.process(batch, verdicts)
+        self.scoreboard.process(batch, answers.predictions)
+        self.classes = batch.schema.classes
+        return answers
 
     def fail(self, reason: str) -> None:
         """Until a reset or an import, give each record a null prediction with `reason` as its error.
@@ -114,10 +117,6 @@ class LearnerStage:
     def _replace(self, learner: Learner, scoreboard: Scoreboard, classes: tuple[Label, ...]) -> None:
         self.learner, self.scoreboard, self.classes = learner, scoreboard, classes
         self.error = self.drift_error = None
-
-
-def _next_record(batch: Batch) -> int:
-    return int(batch.records.item(-1) if len(batch) == 1 else batch.records.max()) + 1
 
 
 def _null_answers(batch: Batch) -> tuple[Batch, Answers]:

@@ -1,5 +1,6 @@
 """The learner stage's output, in columns, and its JSON messages."""
 
+import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -22,6 +23,15 @@ class Prediction(NamedTuple):
     """None until a label has been seen."""
     probabilities: dict[Label, float]
     rule: str | None
+
+    @classmethod
+    def of_row(cls, batch: Batch, answers: Answers, id: Cell) -> "Prediction":
+        """From a batch of one record."""
+        classes, code, rule = batch.schema.classes, answers.predictions.item(), answers.rules.item()
+        label = None if code == NO_CLASS else classes[code]
+        chances = dict(zip(classes, answers.probabilities.tolist()[0]))  # noqa: B905 (strict is slower)
+        sentence = None if rule == NO_RULE else answers.sentences[rule]
+        return tuple.__new__(cls, (batch.records.item(), id, label, chances, sentence))
 
 
 @dataclass(slots=True)
@@ -58,20 +68,6 @@ class Predictions:
         joined.error = pieces[-1].error if pieces else None
         return joined
 
-    def first(self) -> Prediction | None:
-        """The prediction of a block of one row, more cheaply than by iterating."""
-        if not self.parts or not self.parts[0][0].asks[0]:
-            return None
-        batch, answers = self.parts[0]
-        classes, code, rule = batch.schema.classes, answers.predictions.item(0), answers.rules.item(0)
-        return Prediction(
-            batch.records.item(0),
-            self.ids[0] if self.ids else None,
-            None if code == NO_CLASS else classes[code],
-            dict(zip(classes, answers.probabilities.tolist()[0])),  # noqa: B905
-            None if rule == NO_RULE else answers.sentences[rule],
-        )
-
     def labels(self) -> list[Label | None]:
         """Just the predicted classes."""
         labels: list[Label | None] = []
@@ -91,28 +87,32 @@ class Predictions:
             columns.append(_choices(classes, answers.predictions))
             columns += [chances[code :: len(classes)] for code in range(len(classes))]
             columns.append(_choices(answers.sentences, answers.rules))
-            messages += map(self._template(classes).__mod__, zip(*columns, strict=True))
+            template = _template(self.stream, orjson.dumps(classes), ids is not None, self.error)
+            messages += map(template.__mod__, zip(*columns, strict=True))
         return messages
 
     def _asked(self) -> Iterator[tuple[tuple[Label, ...], I64, Answers]]:
         """Each part's classes, and the numbers and answers of its records."""
         for batch, answers in self.parts:
             asks = batch.asks
-            if asks.all():
+            if (records := np.count_nonzero(asks)) == len(asks):
                 yield batch.schema.classes, batch.records, answers
-            elif asks.any():
+            elif records:
                 chosen = (answers.predictions[asks], answers.probabilities[asks], answers.rules[asks])
                 yield batch.schema.classes, batch.records[asks], Answers(*chosen, answers.sentences)
 
-    def _template(self, classes: tuple[Label, ...]) -> bytes:
-        chances = b",".join(_literal(name) + b":%b" for name in _class_names(classes))
-        error = b"" if self.error is None else b',"error":' + _literal(self.error)
-        identity = b'"record":%b' if self.ids is None else b'"record":%b%b'
-        answer = b',"prediction":%b,"probabilities":{' + chances + b'},"rule":%b'
-        return b'{"stream":' + _literal(self.stream) + b"," + identity + answer + error + b"}"
+
+@functools.lru_cache(1024)
+def _template(stream: str, classes: bytes, has_ids: bool, error: str | None) -> bytes:
+    """The classes come as JSON, because as a tuple the cache would take false for 0."""
+    chances = b",".join(_literal(name) + b":%b" for name in _class_names(orjson.loads(classes)))
+    identity = b',"record":%b%b' if has_ids else b',"record":%b'
+    answer = b',"prediction":%b,"probabilities":{' + chances + b'},"rule":%b'
+    failure = b"" if error is None else b',"error":' + _literal(error)
+    return b'{"stream":' + _literal(stream) + identity + answer + failure + b"}"
 
 
-def _class_names(classes: tuple[Label, ...]) -> list[str]:
+def _class_names(classes: list[Label]) -> list[str]:
     """Keys must be text. Where both 7 and "7" are classes, the one that is text keeps its quotes."""
     written = [orjson.dumps(label).decode() for label in classes]
     names = [label if isinstance(label, str) else text for label, text in zip(classes, written, strict=True)]
