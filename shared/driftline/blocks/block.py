@@ -116,7 +116,7 @@ class Block:
             "columns": [name for name in _OPTIONAL_COLUMNS if getattr(self, name) is not None],
             "command": self.command and self.command.head(),
         }
-        data = self.command and self.command.data
+        data = self.command.data if self.command else None
         return wire.pack(_MAGIC, head, [self.kinds, self.cells, self.labels, *optional, data])
 
     @classmethod

@@ -86,7 +86,7 @@ def join(
     for row in range(len(rows.keys)):
         key, entry, sent, user_key = (
             rows.keys[row],
-            np.int64(rows.entries[row]),
+            rows.entries[row] + 0,
             rows.timestamps[row],
             rows.user_keys[row],
         )
@@ -158,7 +158,7 @@ def _advance_clock(waiting: Queue, early: Queue, figures: I64, sent: int, max_ag
     for queue, figure in ((waiting, EXPIRED), (early, ORPHANS)):
         while queue.sizes[COUNT] and 0 <= queue.entries[queue.entries[0, NEXT], ENTERED] < now - max_age:
             figures[figure] += _trim(queue, queue.sizes[COUNT] - 1)
-    return now  # type: ignore[no-any-return]
+    return now
 
 
 @subkernel
@@ -255,7 +255,7 @@ def _trim(queue: Queue, most: int) -> int:
     excess = max(queue.sizes[COUNT] - most, 0)
     for _ in range(excess):
         _remove(queue, queue.entries[0, NEXT])
-    return excess  # type: ignore[no-any-return]
+    return excess
 
 
 @kernel

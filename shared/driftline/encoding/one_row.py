@@ -30,7 +30,7 @@ class Declined(Exception):
 
 
 class _Shape(NamedTuple):
-    """For records with certain fields: a block of numbers to fill, another for any cells, and where they go."""
+    """For records with certain fields: a block for numbers, one for any cells, and their features."""
 
     layout: Layout
     numbers: Block

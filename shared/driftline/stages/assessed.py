@@ -80,7 +80,9 @@ class Assessed:
         for batch, schema in zip(self.batches, schemas, strict=True):
             arrays += [np.frombuffer(schema, np.uint8), batch.values, batch.records, batch.asks]
             arrays += [batch.labels, batch.user_predictions, batch.slots]
-        return wire.pack(_MAGIC, head, [*arrays, self.timestamps, self.command and self.command.data])
+        return wire.pack(
+            _MAGIC, head, [*arrays, self.timestamps, self.command.data if self.command else None]
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Assessed":
