@@ -1,0 +1,77 @@
+"""`driftline explain`."""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from driftline.errors import DriftlineError
+from driftline_cli.options import AsJson, Broker, Config, Overrides, settings_from
+from driftline_cli.source_options import Decimal, Encoding, Label, Records, Seed
+from driftline_cli.terminal import print_json, say
+
+if TYPE_CHECKING:
+    from driftline.pipeline import Pipeline
+    from driftline.settings import Settings
+    from driftline_cli.replay.request import Request
+
+
+def explain(
+    source: Annotated[
+        str | None,
+        typer.Argument(metavar="SOURCE", help="What to replay, a saved model or, with --broker, a stream."),
+    ] = None,
+    stream: Annotated[str | None, typer.Option(metavar="NAME", help="A stream that runs on Kafka.")] = None,
+    broker: Broker = None,
+    label: Label = None,
+    records: Records = None,
+    seed: Seed = 1,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    as_json: AsJson = False,
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Show a stream's rules, class profiles, reduct and member weights.
+
+    With no SOURCE and no --stream, the stream is that of the default records topic.
+    """
+    if source is not None and stream is not None:
+        raise DriftlineError("Give either a SOURCE or --stream, not both.")
+    settings = settings_from(config, overrides, {"kafka.broker": broker})
+
+    from driftline_cli.compiling import announcing_compilation
+    from driftline_cli.explanation import print_explanation
+    from driftline_cli.replay.request import Request
+
+    with announcing_compilation():
+        if source is None or broker is not None:
+            model = _running_model(settings, stream or source)
+        else:
+            request = Request(source, label, records=records, seed=seed, encoding=encoding, decimal=decimal)
+            model = _local_model(request, settings)
+        status, explanation = model.status().learner, model.explain()
+    if as_json:
+        print_json({"stream": status.stream, "records": status.records, **dataclasses.asdict(explanation)})
+    else:
+        print_explanation(status.stream, status.records, explanation)
+
+
+def _running_model(settings: "Settings", stream: str | None) -> "Pipeline":
+    from driftline.cluster.names import Names
+    from driftline.runtime.stored import current_pipeline
+
+    return current_pipeline(settings, stream or Names(settings.kafka).records)
+
+
+def _local_model(request: "Request", settings: "Settings") -> "Pipeline":
+    from driftline_cli.replay.in_process import is_saved_model, load_model
+    from driftline_cli.replay.running import run_replay
+
+    if is_saved_model(Path(request.source)):
+        return load_model(Path(request.source))
+    outcome, engine = run_replay(request, settings)
+    if outcome.rejected:
+        say(f"Rejected {outcome.rejected:,} row(s), such as {outcome.rejections[0]}")
+    return engine.model()

@@ -1,0 +1,48 @@
+"""What runs a replay: the stages in this process, or the workers behind a broker."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from driftline.batch import Batch
+from driftline.blocks.block import Block
+from driftline.blocks.rejection import Rejection
+from driftline.encoding.encoder import Encoder
+from driftline.pipeline import Pipeline
+from driftline.scoring.scores import Scores
+from driftline.verdict import Signal
+
+EventMessage = dict[str, Any]
+
+
+class Step(NamedTuple):
+    """What became of one block."""
+
+    batches: list[Batch]
+    predictions: Callable[[], list[bytes]]
+    """Their messages, which are written only if somebody wants them."""
+    events: list[EventMessage]
+    rejections: list[Rejection]
+
+
+@dataclass(frozen=True)
+class Gauges:
+    """The state of things after the latest step. Workers keep their signals and weights to their metrics."""
+
+    scores: Scores
+    signals: dict[str, Signal] = field(default_factory=dict)
+    importances: dict[str, float] = field(default_factory=dict)
+
+
+class Engine(Protocol):
+    stream: str
+
+    @property
+    def encoder(self) -> Encoder: ...
+
+    def run(self, blocks: Iterable[Block], rate: float | None, on_step: Callable[[Step], None]) -> float:
+        """Process the blocks, at `rate` records a second if given. Returns the seconds, without start-up."""
+
+    def gauges(self) -> Gauges: ...
+
+    def model(self) -> Pipeline: ...

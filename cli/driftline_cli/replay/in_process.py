@@ -1,0 +1,71 @@
+"""Runs a replay through the stages in this process."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from driftline import state
+from driftline.blocks.block import Block
+from driftline.blocks.commands import import_commands
+from driftline.encoding.encoder import Encoder
+from driftline.errors import DriftlineError
+from driftline.pipeline import Pipeline
+from driftline.settings import Settings
+from driftline.stages.warm_up import warm_up
+from driftline_cli.compiling import announcing_compilation
+from driftline_cli.replay.engine import Gauges, Step
+from driftline_cli.replay.shaping import record_count
+
+_SIGNATURE_BYTES = 8
+
+
+class InProcess:
+    def __init__(self, settings: Settings, stream: str, saved_model: Path | None) -> None:
+        self.stream = stream
+        with announcing_compilation():
+            self._pipeline = Pipeline(settings, stream)
+            if saved_model is not None:
+                # As a running stream imports one: under today's settings, with the scores starting afresh.
+                for command in import_commands(load_model(saved_model).to_bytes()):
+                    self._pipeline.process_block(Block.of_command(stream, command))
+            warm_up()
+
+    @property
+    def encoder(self) -> Encoder:
+        return self._pipeline.drift.encoder
+
+    def run(self, blocks: Iterable[Block], rate: float | None, on_step: Callable[[Step], None]) -> float:
+        start, sent = time.perf_counter(), 0
+        for block in blocks:
+            if rate:
+                sent += record_count(block)
+                time.sleep(max(0, start + sent / rate - time.perf_counter()))
+            predictions, events, rejections = self._pipeline.process_block(block)
+            batches = [batch for batch, _ in predictions.parts]
+            messages = [event.message(self.stream) for event in events]
+            on_step(Step(batches, predictions.messages, messages, rejections))
+        return time.perf_counter() - start
+
+    def gauges(self) -> Gauges:
+        drift, learner = self._pipeline.status()
+        return Gauges(learner.scores, drift.monitor.signals, learner.learner.importances)
+
+    def model(self) -> Pipeline:
+        return self._pipeline
+
+
+def load_model(path: Path) -> Pipeline:
+    try:
+        return Pipeline.load(path)
+    except OSError as error:
+        raise DriftlineError(f"Cannot read the model {path}: {error.strerror}.") from None
+
+
+def is_saved_model(path: Path) -> bool:
+    """Whether a file starts as all stored state does. A pipe is left unread."""
+    start = state.dump(None)[:_SIGNATURE_BYTES]
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(len(start)) == start

@@ -1,0 +1,80 @@
+"""What a replay found."""
+
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from driftline.blocks.rejection import Rejection
+from driftline.encoding.encoder import EncoderStatus
+from driftline.scoring.scores import ModelScores, Scores
+from driftline_cli.replay.engine import EventMessage
+
+
+@dataclass(frozen=True)
+class Outcome:
+    source: str
+    stream: str
+    label: str | None
+    label_delay: int
+    records: int
+    rejected: int
+    rejections: list[str]
+    """The first few, in words."""
+    scores: Scores
+    events: list[EventMessage]
+    seconds: float
+    notes: list[str]
+
+    @property
+    def records_per_second(self) -> float:
+        return self.records / self.seconds
+
+    def as_json(self) -> dict[str, Any]:
+        """Undefined figures are NaN, which orjson writes as null."""
+        scores = self.scores
+        return {
+            "source": self.source,
+            "stream": self.stream,
+            "label": self.label,
+            "records": self.records,
+            "rejected": self.rejected,
+            **_model_json(scores.learner),
+            "baselines": {"majority": scores.majority, "previous_label": scores.previous_label},
+            "user_model": scores.user and _model_json(scores.user),
+            "events": self.events,
+            "seconds": self.seconds,
+            "records_per_second": self.records_per_second,
+            "rejections": self.rejections,
+            "notes": self.notes,
+        }
+
+
+def _model_json(scores: ModelScores) -> dict[str, Any]:
+    classes = [
+        {"class": each.label, "support": each.support, "precision": each.precision, "recall": each.recall}
+        for each in scores.per_class
+    ]
+    return {"scored": scores.scored, "accuracy": scores.accuracy, "kappa": scores.kappa, "classes": classes}
+
+
+def rejection_text(rejection: Rejection, row_word: str) -> str:
+    return f"{row_word} {rejection.offset:,}: {rejection.reason}" if rejection.offset else rejection.reason
+
+
+def data_notes(status: EncoderStatus) -> list[str]:
+    """What the encoder made of untidy data, where the user may have meant something else."""
+    notes = []
+    if status.odd_values:
+        notes.append(f"{status.odd_values:,} value(s) in numeric fields were not numbers, and count as missing.")
+    if status.excess_fields:
+        notes.append("Some fields were left out, because there are more than limits.fields.")
+    labels = [label for label in status.schema.classes if isinstance(label, str)]
+    spellings = Counter(map(_bare, labels))
+    if alike := [label for label in labels if spellings[_bare(label)] > 1]:
+        notes.append(f"Labels that look alike are separate classes: {', '.join(map(repr, alike[:8]))}.")
+    return notes
+
+
+def _bare(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().strip().rstrip(".")

@@ -1,0 +1,129 @@
+"""Puts a replay together: the source, the engine and the outputs."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from driftline.blocks.block import Block
+from driftline.blocks.delay import delay_labels
+from driftline.blocks.records import RecordReader
+from driftline.errors import DriftlineError
+from driftline.settings import Settings
+from driftline.settings.records import FieldSettings, RecordSettings
+from driftline.sources.generators import GENERATORS
+from driftline.sources.opening import Reading, open_source
+from driftline.sources.roles import Roles, assign_roles
+from driftline.sources.source import Source
+from driftline_cli.replay import shaping
+from driftline_cli.replay.engine import Engine
+from driftline_cli.replay.in_process import InProcess
+from driftline_cli.replay.outcome import Outcome, data_notes, rejection_text
+from driftline_cli.replay.outputs import Output, check_outputs, open_output
+from driftline_cli.replay.progress import progress_bar
+from driftline_cli.replay.recorder import Recorder
+from driftline_cli.replay.request import Request
+from driftline_cli.report.history import History, sample_interval
+from driftline_cli.terminal import say
+
+_PACED_BLOCKS_PER_SECOND = 50
+
+
+def run_replay(request: Request, settings: Settings) -> tuple[Outcome, Engine]:
+    check_outputs(request)
+    reading = Reading(request.records or Reading.length, request.seed, request.encoding, request.decimal)
+    with closing(open_source(request.source, reading, say)) as source, ExitStack() as stack:
+
+        def output(path: Path | None, whole: bool = False) -> Output | None:
+            return stack.enter_context(open_output(path, whole=whole)) if path else None
+
+        stream = _stream_name(source)
+        roles = assign_roles(source, settings.records.fields_of(stream), request.label, not request.no_labels)
+        _announce(source, roles, request)
+        engine = _engine(request, settings, stream, roles.names)
+        report, model = output(request.report, whole=True), output(request.save_model, whole=True)
+        recorder = Recorder(output(request.predictions), output(request.events), output(request.rejected))
+        history = History(engine.gauges)
+        if report:
+            recorder.watchers.append(history.add)
+        blocks = recorder.blocks_among(source.read(RecordReader(engine.stream, roles.names, settings.limits)))
+        with progress_bar(source, recorder, reading.length if request.source in GENERATORS else request.records):
+            seconds = engine.run(_shaped(blocks, request, roles), request.rate, recorder.add)
+        outcome = _outcome(request, source, roles, engine, recorder, seconds)
+        if model:
+            model.write(engine.model().to_bytes())
+        if report:
+            from driftline_cli.report.page import render
+
+            report.write(render(outcome, history, engine.model().explain()).encode(errors="replace"))
+    return outcome, engine
+
+
+def _stream_name(source: Source) -> str:
+    """The file's name without its extensions, in a form that any header or metric label can hold."""
+    return re.sub(r"[^\w-]+", "_", source.name.partition(".")[0])[:40] or "replay"
+
+
+def _announce(source: Source, roles: Roles, request: Request) -> None:
+    label = roles.names.label
+    for note in source.notes:
+        say(note)
+    if request.no_labels:
+        if label in source.columns and request.source not in GENERATORS:
+            say(f"Leaving out the column {label!r}.")
+    elif roles.guessed:
+        say(f"Taking labels from the last column, {label!r}. Name another with --label, or give --no-labels.")
+    elif request.source not in GENERATORS:
+        say(f"Taking labels from the column {label!r}.")
+
+
+def _engine(request: Request, settings: Settings, stream: str, names: FieldSettings) -> Engine:
+    own = dataclasses.replace(settings, records=RecordSettings(**vars(names)))
+    if not request.through_kafka:
+        return InProcess(own, stream, request.load_model)
+    from driftline_cli.replay.through_kafka import ThroughKafka
+
+    stream = f"replay-{stream}-{os.urandom(4).hex()}"
+    return ThroughKafka(own, stream, settings.records.fields_of(stream))
+
+
+def _shaped(blocks: Iterable[Block], request: Request, roles: Roles) -> Iterable[Block]:
+    if roles.guessed:
+        blocks = shaping.refusing_measurements(blocks, roles.names.label)
+    if request.records:
+        blocks = shaping.first_records(blocks, request.records)
+    if request.no_labels:
+        blocks = shaping.without_labels(blocks)
+    if request.label_delay:
+        blocks = delay_labels(blocks, request.label_delay)
+    if rate := request.rate:
+        blocks = shaping.cut(blocks, lambda _: int(rate / _PACED_BLOCKS_PER_SECOND) + 1)
+    return shaping.cut(blocks, sample_interval) if request.report else blocks
+
+
+def _outcome(
+    request: Request, source: Source, roles: Roles, engine: Engine, recorder: Recorder, seconds: float
+) -> Outcome:
+    first = sorted(recorder.first_rejections, key=lambda each: each.offset or 0)
+    rejections = [rejection_text(each, source.row_word) for each in first]
+    if not recorder.records:
+        cause = f" All {recorder.rejected:,} rows were rejected; {rejections[0]}" if rejections else ""
+        raise DriftlineError(f"{source.name} has no records.{cause}")
+    notes = source.notes + data_notes(engine.encoder.status())
+    if request.label_delay and (expired := engine.encoder.join.status(recorder.records).expired):
+        notes.append(f"{expired:,} record(s) could not wait that long for a label: see labels.max_pending.")
+    return Outcome(
+        source=source.name,
+        stream=engine.stream,
+        label=None if request.no_labels else roles.names.label,
+        label_delay=request.label_delay,
+        records=recorder.records,
+        rejected=recorder.rejected,
+        rejections=rejections,
+        scores=engine.gauges().scores,
+        events=recorder.events,
+        seconds=seconds,
+        notes=notes,
+    )

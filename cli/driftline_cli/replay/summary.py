@@ -1,0 +1,83 @@
+"""The summary that a replay prints."""
+
+from rich.console import RenderableType
+
+from driftline.scoring.scores import Scores
+from driftline_cli.figures import decimal, error_change, label_names, percent
+from driftline_cli.replay.engine import EventMessage
+from driftline_cli.replay.outcome import Outcome
+from driftline_cli.terminal import console, printable, table
+
+_MAX_EVENTS = 12
+_MAX_CLASSES = 25
+
+
+def print_summary(outcome: Outcome) -> None:
+    scores = outcome.scores
+    late = f", labels {outcome.label_delay:,} records late" if outcome.label_delay else ""
+    parts: list[RenderableType] = [
+        printable(
+            f"{outcome.source}: {outcome.records:,} records{late}, {outcome.seconds:.2f} s, "
+            f"{outcome.records_per_second:,.0f} records/s"
+        )
+    ]
+    if scores.learner.scored:
+        parts += ["", _models(scores), "", *_classes(scores)]
+    else:
+        parts += ["", "No labels, so no accuracy: only the inputs were watched."]
+    parts += ["", *_events(outcome.events)]
+    if outcome.rejected:
+        more = ["  ... --rejected FILE lists them all."] * (outcome.rejected > len(outcome.rejections))
+        parts += ["", f"Rejected {outcome.rejected:,} row(s):"]
+        parts += [*(printable(f"  {each}") for each in outcome.rejections), *more]
+    if outcome.notes:
+        parts += ["", *(printable(f"Note: {note}") for note in outcome.notes)]
+    out = console()
+    for part in parts:
+        out.print(part, soft_wrap=isinstance(part, str))
+
+
+def _models(scores: Scores) -> RenderableType:
+    models = {"Driftline": scores.learner} | ({"Your model": scores.user} if scores.user else {})
+    rows = [[name, percent(each.accuracy), decimal(each.kappa), f"{each.scored:,}"] for name, each in models.items()]
+    rows.append(["Baseline: majority class", percent(scores.majority), "", ""])
+    rows.append(["Baseline: previous label", percent(scores.previous_label), "", ""])
+    return table(["Model", ">Accuracy", ">Kappa", ">Labels"], rows)
+
+
+def _classes(scores: Scores) -> list[RenderableType]:
+    headings = ["Class", ">Labels", ">Precision", ">Recall"]
+    own = scores.learner.per_class
+    rows = [
+        [name, f"{each.support:,}", percent(each.precision), percent(each.recall)]
+        for name, each in zip(label_names(scores.learner.classes), own, strict=True)
+    ]
+    if scores.user:
+        headings += [">Your precision", ">Your recall"]
+        for row, each in zip(rows, scores.user.per_class, strict=True):
+            row += [percent(each.precision), percent(each.recall)]
+    commonest = sorted(range(len(own)), key=lambda code: -own[code].support)[:_MAX_CLASSES]
+    return [table(headings, [rows[code] for code in commonest]), *_more(len(own) - _MAX_CLASSES, "classes")]
+
+
+def _events(events: list[EventMessage]) -> list[RenderableType]:
+    if not events:
+        return ["No drift detected."]
+    rows = [
+        [
+            f"{event['record']:,}",
+            f"{event['started']:,}",
+            event["kind"],
+            error_change(event),
+            ", ".join(event["features"][:3]),
+            ", ".join(event["detectors"]),
+        ]
+        for event in events[:_MAX_EVENTS]
+    ]
+    error = "Your error" if any(event["model"] == "user" for event in events) else "Probe's error"
+    headings = [">Drift at", ">Started", "Kind", error, "Features", "Detectors"]
+    return [table(headings, rows), *_more(len(events) - _MAX_EVENTS, "events")]
+
+
+def _more(count: int, what: str) -> list[str]:
+    return [f"... and {count:,} more {what}; --json lists them all."] if count > 0 else []

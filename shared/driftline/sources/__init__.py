@@ -1,0 +1,1 @@
+"""Where replayed records come from: generators, a public data set, and the user's files."""
