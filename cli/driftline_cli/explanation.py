@@ -27,7 +27,10 @@ def _profiles(explanation: Explanation) -> RenderableType:
     rows = []
     names = label_names([profile["class"] for profile in explanation.profiles])
     for name, profile in zip(names, explanation.profiles, strict=True):
-        values = [[each["text"], percent(each["coverage"], 0), percent(each["specificity"], 0)] for each in profile["values"]]
+        values = [
+            [each["text"], percent(each["coverage"], 0), percent(each["specificity"], 0)]
+            for each in profile["values"]
+        ]
         if profile["omitted"]:
             values.append([f"... and {profile['omitted']:,} more", "", ""])
         for place, value in enumerate(values or [["none", "", ""]]):

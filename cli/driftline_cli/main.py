@@ -11,7 +11,8 @@ from driftline_cli.terminal import say
 
 # A command's name, and its function as `module:function` under `commands/`, in the order of `--help`.
 COMMANDS: dict[str, str] = {
-    # "replay": "replay:replay",
+    "replay": "replay:replay",
+    "explain": "explain:explain",
     "up": "local:up",
     "broker": "local:broker",
     "ingest": "workers:ingest",

@@ -6,7 +6,9 @@ import typer
 
 Label = Annotated[
     str | None,
-    typer.Option(metavar="COLUMN", help="The label column.  [default: label, class or target, else the last]"),
+    typer.Option(
+        metavar="COLUMN", help="The label column.  [default: label, class or target, else the last]"
+    ),
 ]
 Records = Annotated[
     int | None,

@@ -35,7 +35,9 @@ def table(headings: list[str], rows: list[list[str]]) -> "Table":
 
     result = Table(box=None, pad_edge=False, header_style="bold")
     for heading in headings:
-        result.add_column(heading.lstrip(">"), justify="right" if heading[0] == ">" else "left", overflow="fold")
+        result.add_column(
+            heading.lstrip(">"), justify="right" if heading[0] == ">" else "left", overflow="fold"
+        )
     for row in rows:
         result.add_row(*map(printable, row))
     return result

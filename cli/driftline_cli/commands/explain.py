@@ -60,7 +60,7 @@ def explain(
 
 def _running_model(settings: "Settings", stream: str | None) -> "Pipeline":
     from driftline.cluster.names import Names
-    from driftline.runtime.stored import current_pipeline
+    from driftline.runtime.models import current_pipeline
 
     return current_pipeline(settings, stream or Names(settings.kafka).records)
 

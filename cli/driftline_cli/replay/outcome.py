@@ -66,7 +66,9 @@ def data_notes(status: EncoderStatus) -> list[str]:
     """What the encoder made of untidy data, where the user may have meant something else."""
     notes = []
     if status.odd_values:
-        notes.append(f"{status.odd_values:,} value(s) in numeric fields were not numbers, and count as missing.")
+        notes.append(
+            f"{status.odd_values:,} value(s) in numeric fields were not numbers, and count as missing."
+        )
     if status.excess_fields:
         notes.append("Some fields were left out, because there are more than limits.fields.")
     labels = [label for label in status.schema.classes if isinstance(label, str)]

@@ -49,7 +49,9 @@ def run_replay(request: Request, settings: Settings) -> tuple[Outcome, Engine]:
         if report:
             recorder.watchers.append(history.add)
         blocks = recorder.blocks_among(source.read(RecordReader(engine.stream, roles.names, settings.limits)))
-        with progress_bar(source, recorder, reading.length if request.source in GENERATORS else request.records):
+        with progress_bar(
+            source, recorder, reading.length if request.source in GENERATORS else request.records
+        ):
             seconds = engine.run(_shaped(blocks, request, roles), request.rate, recorder.add)
         outcome = _outcome(request, source, roles, engine, recorder, seconds)
         if model:
@@ -57,6 +59,7 @@ def run_replay(request: Request, settings: Settings) -> tuple[Outcome, Engine]:
         if report:
             from driftline_cli.report.page import render
 
+            history.finish()
             report.write(render(outcome, history, engine.model().explain()).encode(errors="replace"))
     return outcome, engine
 
@@ -86,7 +89,7 @@ def _engine(request: Request, settings: Settings, stream: str, names: FieldSetti
     from driftline_cli.replay.through_kafka import ThroughKafka
 
     stream = f"replay-{stream}-{os.urandom(4).hex()}"
-    return ThroughKafka(own, stream, settings.records.fields_of(stream))
+    return ThroughKafka(own, stream, settings.records.fields_of(stream), bool(request.label_delay))
 
 
 def _shaped(blocks: Iterable[Block], request: Request, roles: Roles) -> Iterable[Block]:

@@ -39,7 +39,10 @@ def print_summary(outcome: Outcome) -> None:
 
 def _models(scores: Scores) -> RenderableType:
     models = {"Driftline": scores.learner} | ({"Your model": scores.user} if scores.user else {})
-    rows = [[name, percent(each.accuracy), decimal(each.kappa), f"{each.scored:,}"] for name, each in models.items()]
+    rows = [
+        [name, percent(each.accuracy), decimal(each.kappa), f"{each.scored:,}"]
+        for name, each in models.items()
+    ]
     rows.append(["Baseline: majority class", percent(scores.majority), "", ""])
     rows.append(["Baseline: previous label", percent(scores.previous_label), "", ""])
     return table(["Model", ">Accuracy", ">Kappa", ">Labels"], rows)

@@ -1,7 +1,7 @@
 """The geometry of the report's charts. The templates turn it into SVG, and escape the text."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -53,18 +53,20 @@ class Chart:
         points = "L".join(f"{self.x.at(x)} {self.y.at(y)}" for x, y in outline)
         self.shapes.append(Shape(name, f"area {style}", f"M{points}Z"))
 
-    def bars(self, name: str, style: str, lower: F64, upper: F64) -> None:
-        """Add one bar for each whole step of the x axis."""
+    def bars(self, name: str, style: str, lefts: F64, width: float, heights: F64) -> None:
+        """Add bars. One of no height is still drawn as a sliver, and an undefined one not at all."""
+        floor = self.y.start
         boxes = [
-            f"M{self.x.at(step + 0.06)} {self.y.at(low)}V{self.y.at(high)}"
-            f"H{self.x.at(step + 0.94)}V{self.y.at(low)}Z"
-            for step, (low, high) in enumerate(zip(lower, upper, strict=True))
-            if high > low
+            f"M{self.x.at(left)} {floor}V{min(self.y.at(height), floor - 1)}H{self.x.at(left + width)}V{floor}Z"
+            for left, height in zip(lefts.tolist(), heights.tolist(), strict=True)
+            if not math.isnan(height)
         ]
         self.shapes.append(Shape(name, f"area {style}", "".join(boxes)))
 
 
-def round_ticks(low: float, high: float, count: int, label: Callable[[float], str]) -> list[tuple[float, str]]:
+def round_ticks(
+    low: float, high: float, count: int, label: Callable[[float], str]
+) -> list[tuple[float, str]]:
     """At most about `count` ticks, at multiples of 1, 2 or 5 times a power of ten."""
     rough = (high - low or 1) / count
     power = 10 ** math.floor(math.log10(rough))
@@ -73,7 +75,7 @@ def round_ticks(low: float, high: float, count: int, label: Callable[[float], st
     return [(multiple * step, label(multiple * step)) for multiple in multiples]
 
 
-def stacked(layers: Sequence[F64]) -> list[tuple[F64, F64]]:
+def stacked(layers: F64) -> list[tuple[F64, F64]]:
     """The lower and upper edge of each layer when they are piled up in order."""
     tops = np.cumsum(layers, axis=0)
     return [(top - layer, top) for top, layer in zip(tops, layers, strict=True)]

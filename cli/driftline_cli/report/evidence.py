@@ -109,7 +109,8 @@ def _compare(schema: Schema, feature: int, before: _Period, after: _Period, by_c
     values = np.concatenate([before.values, after.values])
     bins, count, ticks = _bin(schema, feature, values)
     if (missing := np.isnan(values)).any():
-        bins[missing], count, ticks = count, count + 1, [*ticks[: max(1, len(ticks) - 1 + schema.categorical[feature])], (count + 0.5, "missing")]
+        ticks = [tick for tick in ticks if tick[0] < count] + [(count + 0.5, "missing")]
+        bins[missing], count = count, count + 1
     periods = np.arange(len(values)) >= len(before.values)
     labels = np.concatenate([before.labels, after.labels]) if by_class else np.zeros(len(values), np.int32)
     counts = np.zeros((2, count, labels.max() + 1))
@@ -117,10 +118,13 @@ def _compare(schema: Schema, feature: int, before: _Period, after: _Period, by_c
     sizes, name = counts.sum(axis=2), schema.features[feature]
     if not by_class:
         return Comparison(name, None, ticks, *(sizes / sizes.sum(axis=1, keepdims=True)))
+    if not (sizes >= _FEWEST_IN_A_BIN).all(axis=0).any():
+        # The periods share no bin, so where the records fall says more than their classes do.
+        return _compare(schema, feature, before, after, by_class=False)
     shares = counts / np.where(sizes >= _FEWEST_IN_A_BIN, sizes, np.nan)[:, :, None]
-    # The class that changed most; of two, which always change alike, the same one every time.
     change = np.nansum((shares[0] - shares[1]) ** 2 * sizes.min(axis=0)[:, None], axis=0)
-    label = int((change + 1e-3 * np.ptp(counts.sum(axis=1) / sizes.sum(axis=1)[:, None], axis=0)).round(9).argmax())
+    # Two classes always change alike; rounding makes it the same one that is shown every time.
+    label = int(change.round(6).argmax())
     return Comparison(name, label_names(schema.classes)[label], ticks, *shares[:, :, label])
 
 
@@ -132,13 +136,12 @@ def _bin(schema: Schema, feature: int, values: F64) -> tuple[I64, int, list[tupl
         low, high = np.quantile(present, [0.01, 0.99], method="nearest")
         low, high = (low, high) if low < high else (distinct[0], distinct[-1])
         edges = np.array([low * (1 - share) + high * share for share in np.linspace(0, 1, _BINS + 1)])
-        ticks = [(float(edge), number_text(edges[edge])) for edge in (0, _BINS // 2, _BINS)]
+        ticks = [
+            (float(edge), number_text(edges[edge], (edges[1] - low) / 2)) for edge in (0, _BINS // 2, _BINS)
+        ]
         return np.searchsorted(edges[1:-1], values), _BINS, ticks
     shown = np.sort(distinct[np.argsort(-frequencies, kind="stable")[:_BINS]])
-    names = [
-        value_text(schema, feature, int(value)) if schema.categorical[feature] else number_text(value)
-        for value in shown.tolist()
-    ]
+    names = [value_text(schema, feature, value) for value in shown.tolist()]
     names += ["others"] * (len(distinct) > _BINS)
     bins = np.where(np.isin(values, shown), np.searchsorted(shown, values), len(shown))
     return bins, len(names), [(place + 0.5, name) for place, name in enumerate(names)]

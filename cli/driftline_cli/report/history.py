@@ -61,6 +61,8 @@ class History:
         if scored:
             tallies["majority"] = Tally(round(scores.majority * scored), scored)
             tallies["previous"] = Tally(round(scores.previous_label * scored), scored)
-        signals = {name: each.statistic / each.threshold for name, each in gauges.signals.items() if each.threshold}
+        signals = {
+            name: each.statistic / each.threshold for name, each in gauges.signals.items() if each.threshold
+        }
         self.samples.append(Sample(self._record, tallies, signals, gauges.importances))
         self._sampled_rows = self._rows

@@ -36,7 +36,9 @@ class Delimited(Source):
         separator, quote = re.escape(dialect.separator), dialect.quote
         # Lines in which every quote opens or closes a whole cell.
         cell = f"(?:{quote}[^{quote}\\n]*+(?:{quote * 2}[^{quote}\\n]*+)*+{quote})"
-        self._regular_quoting = re.compile(f"(?:[^{quote}]*+(?<![^{separator}\\n]){cell}(?![^{separator}\\n]))*+[^{quote}]*+")
+        self._regular_quoting = re.compile(
+            f"(?:[^{quote}]*+(?<![^{separator}\\n]){cell}(?![^{separator}\\n]))*+[^{quote}]*+"
+        )
 
     @classmethod
     def csv(cls, text: Text, mark: DecimalMark | None) -> "Delimited":
@@ -89,8 +91,10 @@ class Delimited(Source):
         data = stretch.encode()
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, autogenerate_column_names=True),
-            pyarrow.csv.ParseOptions(self._dialect.separator, self._dialect.quote, newlines_in_values=True),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, autogenerate_column_names=True
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self._dialect.separator, quote_char=self._dialect.quote, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(
                 column_types={f"f{place}": pa.string() for place in range(len(self.columns))},
                 null_values=MISSING,
@@ -121,7 +125,9 @@ class Delimited(Source):
             at += taken
         self._text.unread(lines[at:])
         tidy, dialect = io.StringIO(), self._dialect
-        csv.writer(tidy, delimiter=dialect.separator, quotechar=dialect.quote, quoting=csv.QUOTE_ALL).writerows(rows)
+        csv.writer(
+            tidy, delimiter=dialect.separator, quotechar=dialect.quote, quoting=csv.QUOTE_ALL
+        ).writerows(rows)
         return tidy.getvalue(), np.array(starts, np.int64), rejections
 
     def _row(self, lines: list[str], at: int) -> tuple[list[str], int]:

@@ -109,5 +109,7 @@ def _next_arff_cell(line: str, position: int) -> tuple[str, int, bool]:
         raise BrokenRow(_OPEN_QUOTE)
     single, double, bare, comma = match.groups()
     if bare is None:
-        bare = re.sub(r"\\(.)", lambda escape: _ARFF_ESCAPES.get(escape[1], escape[1]), single or double or "")
+        bare = re.sub(
+            r"\\(.)", lambda escape: _ARFF_ESCAPES.get(escape[1], escape[1]), single or double or ""
+        )
     return bare.strip(), match.end(), bool(comma)

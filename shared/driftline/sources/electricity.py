@@ -23,7 +23,9 @@ _ALTERNATIVE = "To work offline, set DRIFTLINE_DATA to a folder that holds elect
 
 def electricity_file(tell: Callable[[str], None], url: str = URL, md5: str = MD5) -> Path:
     """The copy in `DRIFTLINE_DATA` if there is one, or else the one in the user's cache."""
-    if (folder := os.environ.get("DRIFTLINE_DATA")) and (local := Path(folder, "electricity.csv.gz")).exists():
+    if (folder := os.environ.get("DRIFTLINE_DATA")) and (
+        local := Path(folder, "electricity.csv.gz")
+    ).exists():
         return local
     cached = platformdirs.user_cache_path("driftline") / "data" / "electricity.arff"
     if not cached.exists():

@@ -25,7 +25,9 @@ def assign_roles(source: Source, names: FieldSettings, label: str | None, has_la
         names,
         categories=(*names.categories, *(each for each in source.categories if each not in names.numbers)),
     )
-    special = {role: _find(getattr(names, role), columns) or getattr(names, role) for role in ("id", "prediction")}
+    special = {
+        role: _find(getattr(names, role), columns) or getattr(names, role) for role in ("id", "prediction")
+    }
     free = [each for each in columns if each not in special.values() and each not in names.ignore]
     if label is None and names.label != FieldSettings.label and has_labels:
         label = names.label
