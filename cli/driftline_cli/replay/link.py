@@ -30,7 +30,9 @@ _CLOSING_SECONDS = 5
 
 
 class Link:
-    def __init__(self, names: Names, stream: str, producer: AIOKafkaProducer, consumer: AIOKafkaConsumer) -> None:
+    def __init__(
+        self, names: Names, stream: str, producer: AIOKafkaProducer, consumer: AIOKafkaConsumer
+    ) -> None:
         self.predictions: list[bytes] = []
         self.events: list[EventMessage] = []
         self.last_offset = -1
@@ -97,7 +99,10 @@ async def connect(settings: KafkaSettings, stream: str, partitions: dict[str, in
         places.append(TopicPartition(topic, partition_of(stream.encode(), partitions[topic])))
     producer = AIOKafkaProducer(**options, enable_idempotence=True, max_batch_size=_BATCH_BYTES)
     consumer = AIOKafkaConsumer(
-        **options, isolation_level="read_committed", fetch_max_wait_ms=_POLL_MS, max_partition_fetch_bytes=8 << 20
+        **options,
+        isolation_level="read_committed",
+        fetch_max_wait_ms=_POLL_MS,
+        max_partition_fetch_bytes=8 << 20,
     )
     try:
         async with AsyncExitStack() as clients:

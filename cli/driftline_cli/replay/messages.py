@@ -27,7 +27,9 @@ class MessageWriter:
         columns = [self._feature(block, place, texts) for place in range(len(block.fields))]
         columns.append(_answers(self._wire.label, block.labels, block))
         if block.predictions is not None:
-            answered = block.predictions if block.late is None else np.where(block.late, NO_LABEL, block.predictions)
+            answered = (
+                block.predictions if block.late is None else np.where(block.late, NO_LABEL, block.predictions)
+            )
             columns.append(_answers(self._wire.prediction, answered, block))
         if block.keys is not None:
             columns.append(self._ids(block))
@@ -67,7 +69,9 @@ def _number_members(start: bytes, numbers: F64) -> list[bytes]:
     return (start + written.replace(b",", b"\n" + start)).split(b"\n")
 
 
-def _with_other_kinds(numbers: list[bytes], start: bytes, kinds: U8, cells: F64, texts: list[bytes]) -> list[bytes]:
+def _with_other_kinds(
+    numbers: list[bytes], start: bytes, kinds: U8, cells: F64, texts: list[bytes]
+) -> list[bytes]:
     members = np.array(numbers, object)
     members[kinds == ABSENT] = b""
     for kind, values in ((TEXT, texts), (BOOLEAN, [b"false", b"true"])):

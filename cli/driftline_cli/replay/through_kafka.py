@@ -1,7 +1,7 @@
 """Runs a replay through a broker and the workers behind it.
 
-The workers predict. Scoring stays here, on the same encoder, join and scoreboard as theirs, so that the summary
-is that of a replay in one process.
+The workers predict. Scoring stays here, on the same encoder, join and scoreboard as theirs, so that the
+summary is that of a replay in one process.
 """
 
 import asyncio
@@ -72,7 +72,9 @@ class ThroughKafka:
         with announcing_compilation():
             return current_pipeline(self._settings, self.stream)
 
-    async def _run(self, blocks: Iterable[Block], rate: float | None, on_step: Callable[[Step], None]) -> float:
+    async def _run(
+        self, blocks: Iterable[Block], rate: float | None, on_step: Callable[[Step], None]
+    ) -> float:
         kafka = self._settings.kafka
         async with connect(kafka, self.stream, self._partitions) as link:
             start, patience = time.perf_counter(), Patience(kafka)
@@ -105,7 +107,9 @@ class ThroughKafka:
             if max(map(len, messages)) > limit:
                 raise DriftlineError(f"A record is over {limit:,} bytes as JSON (limits.message_bytes).")
             encoded = self.encoder.process(block)
-            self._unanswered.append(_Sent(encoded, record_count(encoded.block), block.cells.size + len(block)))
+            self._unanswered.append(
+                _Sent(encoded, record_count(encoded.accepted), block.cells.size + len(block))
+            )
             self._ends_in_label = block.late is not None and bool(block.late[-1])
             await link.send(messages)
         await link.flush()
@@ -126,7 +130,11 @@ class ThroughKafka:
             predictions[predictions >= len(batch.schema.classes)] = NO_CLASS
             self._scoreboard.process(batch, predictions)
             done += count
-        messages = functools.partial(_with_own_ids, answers, sent.encoded.block) if self._delays_labels else values.copy
+        messages = (
+            functools.partial(_with_own_ids, answers, sent.encoded.accepted)
+            if self._delays_labels
+            else values.copy
+        )
         return Step(sent.encoded.batches, messages, events, sent.encoded.rejections)
 
 

@@ -45,7 +45,9 @@ class Patience:
         )
 
 
-async def labels_assessed(settings: KafkaSettings, stream: str, offset: int, partitions: dict[str, int]) -> None:
+async def labels_assessed(
+    settings: KafkaSettings, stream: str, offset: int, partitions: dict[str, int]
+) -> None:
     """Wait until the drift service has dealt with the stream's messages up to this offset."""
     names, key, patience = Names(settings), stream.encode(), Patience(settings)
     blocks = (names.blocks, partition_of(key, partitions[names.blocks]))

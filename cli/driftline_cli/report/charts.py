@@ -57,7 +57,8 @@ class Chart:
         """Add bars. One of no height is still drawn as a sliver, and an undefined one not at all."""
         floor = self.y.start
         boxes = [
-            f"M{self.x.at(left)} {floor}V{min(self.y.at(height), floor - 1)}H{self.x.at(left + width)}V{floor}Z"
+            f"M{self.x.at(left)} {floor}V{min(self.y.at(height), floor - 1)}"
+            f"H{self.x.at(left + width)}V{floor}Z"
             for left, height in zip(lefts.tolist(), heights.tolist(), strict=True)
             if not math.isnan(height)
         ]

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from driftline.arrays import F64
 from driftline.blocks.columns import Column
-from driftline.blocks.tables import _arrow_numbers as arrow_numbers
+from driftline.blocks.tables import arrow_numbers
 from driftline.sources.cells import MAX_EXACT, DecimalMark, read_cell
 
 # Arrow is slow to fail on a whole column, so it is tried on the first few cells.

@@ -94,7 +94,9 @@ class Delimited(Source):
             pyarrow.csv.ReadOptions(
                 use_threads=False, block_size=len(data) + 1, autogenerate_column_names=True
             ),
-            pyarrow.csv.ParseOptions(delimiter=self._dialect.separator, quote_char=self._dialect.quote, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._dialect.separator, quote_char=self._dialect.quote, newlines_in_values=True
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types={f"f{place}": pa.string() for place in range(len(self.columns))},
                 null_values=MISSING,

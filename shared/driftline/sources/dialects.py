@@ -35,7 +35,7 @@ class Dialect(Protocol):
         """Text whose presence means that lines must go through `split`."""
 
     def split(self, lines: list[str], start: int) -> tuple[list[str], int]:
-        """The cells of the row at `lines[start]`, none if it is to be skipped, and the lines that it takes."""
+        """The cells of the row at `lines[start]`, none if it is to be skipped, and how many lines it has."""
 
 
 @dataclass(frozen=True)

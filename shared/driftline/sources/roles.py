@@ -25,10 +25,8 @@ def assign_roles(source: Source, names: FieldSettings, label: str | None, has_la
         names,
         categories=(*names.categories, *(each for each in source.categories if each not in names.numbers)),
     )
-    special = {
-        role: _find(getattr(names, role), columns) or getattr(names, role) for role in ("id", "prediction")
-    }
-    free = [each for each in columns if each not in special.values() and each not in names.ignore]
+    special = [_find(name, columns) or name for name in (names.id, names.prediction)]
+    free = [each for each in columns if each not in (*special, *names.ignore)]
     if label is None and names.label != FieldSettings.label and has_labels:
         label = names.label
     if label is not None:
@@ -38,8 +36,8 @@ def assign_roles(source: Source, names: FieldSettings, label: str | None, has_la
     guessed = has_labels and not found and bool(free)
     found = free[-1] if guessed else found or names.label
     # `--label prediction` takes that column from its usual role.
-    special = {role: f"{name} (unused)" if name == found else name for role, name in special.items()}
-    return Roles(dataclasses.replace(names, label=found, **special), guessed)
+    identity, prediction = (f"{name} (unused)" if name == found else name for name in special)
+    return Roles(dataclasses.replace(names, label=found, id=identity, prediction=prediction), guessed)
 
 
 def _find(name: str, columns: list[str]) -> str | None:

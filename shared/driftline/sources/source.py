@@ -12,7 +12,7 @@ from driftline.blocks.records import RecordReader
 from driftline.blocks.rejection import Rejection
 
 Piece: TypeAlias = Block | Rejection
-"""The `offsets` of a block and the `offset` of a rejection are lines of the file, from 1; in Parquet, rows."""
+"""Their offsets are lines of the file, counted from 1; in Parquet, rows."""
 
 
 class Source(ABC):
