@@ -56,7 +56,7 @@ def test_car_and_noniar_choose_what_the_literal_algorithms_choose(seed):
 def test_iar_equals_recomputing_as_rows_come_and_expire(seed, window):
     table, rows, labels = example(seed, 44)
     first = table.take(np.arange(4))
-    incremental = IncrementalReduct.of(first, car(first))
+    incremental = IncrementalReduct.fit(first)
     sizes = {len(incremental.reduct)}
     for stop in range(12, 45, 8):
         before, span = list(incremental.reduct), slice(max(stop - window, 0), stop)
@@ -75,7 +75,7 @@ def test_iar_takes_a_second_class_after_a_table_of_one():
         table.take(np.flatnonzero(table.labels == 0)),
         table.take(np.flatnonzero(table.labels == 2)),
     )
-    incremental = IncrementalReduct.of(first, car(first))
+    incremental = IncrementalReduct.fit(first)
     assert incremental.reduct == []
     incremental.update(second, 1000)
     assert incremental.reduct == car(first.followed_by(second))

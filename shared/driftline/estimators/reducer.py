@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from driftline.arrays import Flags
 from driftline.estimators.base import POSITIVE_INTEGER, TableEstimator
 from driftline.reduction import Effort, IncrementalReduct, Table, car, non_iar, significant_reduct
+from driftline.reduction.completion import completed
 from driftline.tables.rows import Rows
 from driftline.tables.scale import fit_scale
 
@@ -27,9 +28,10 @@ class FuzzyRoughReducer(SelectorMixin, TableEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    method : "significance" keeps a feature only if it beats shuffled copies of itself. The paper's
-        "car", "noniar" and "iar" keep the full dependency, and with it most continuous noise. They
-        differ in `partial_fit`: from nothing, from the last reduct, and from the new rows alone.
+    method : "significance" keeps features that beat shuffled copies of themselves, and enough others
+        that go with the class. The paper's "car", "noniar" and "iar" keep the full dependency, and with
+        it most continuous noise. In `partial_fit` they start from nothing, from the last reduct, and
+        from the new rows alone.
     window : the rows that are remembered; time grows with its square. Of a larger table, a random
         sample is used.
     random_state : seeds that sample and the shuffled copies.
@@ -53,12 +55,14 @@ class FuzzyRoughReducer(SelectorMixin, TableEstimator):  # type: ignore[misc]
 
     def _learn(self, rows: Rows, first: bool) -> None:
         if first:
-            self._rows, self.reduct_, self._scaled_on = Rows(), list[int](), 0
+            self._rows, self._scaled_on = Rows(), 0
+            self._core, self.reduct_ = list[int](), list[int]()
         self._rows = self._rows.followed_by(rows.last(self.window)).last(self.window)
         if self.method == "significance":
             random = np.random.default_rng(self._random.randint(2**31 - 1))
-            effort = _LATER_EFFORT if self.reduct_ else _FIRST_EFFORT
-            self.reduct_ = significant_reduct(self._rows, self.reduct_, effort, random)
+            effort = _LATER_EFFORT if self._core else _FIRST_EFFORT
+            self._core = significant_reduct(self._rows, self._core, effort, random)
+            self.reduct_ = completed(self._rows, self._categorical, self._core, random)
         else:
             self.reduct_ = self._classical_reduct(rows)
 
@@ -75,10 +79,10 @@ class FuzzyRoughReducer(SelectorMixin, TableEstimator):  # type: ignore[misc]
             self._incremental.update(Table.scaled(added, self._types, self._scale), self.window)
             return list(self._incremental.reduct)
         table = Table.scaled(self._rows, self._types, self._scale)
-        reduct = car(table) if self.method == "car" else non_iar(table, self.reduct_)
         if self.method == "iar":
-            self._incremental: IncrementalReduct = IncrementalReduct.of(table, reduct)
-        return reduct
+            self._incremental: IncrementalReduct = IncrementalReduct.fit(table, self.reduct_)
+            return list(self._incremental.reduct)
+        return car(table) if self.method == "car" else non_iar(table, self.reduct_)
 
     def _types_changed(self) -> bool:
         return not np.array_equal(self._types, self._categorical)

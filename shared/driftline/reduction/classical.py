@@ -16,12 +16,7 @@ def car(table: Table) -> list[int]:
 
 def non_iar(table: Table, start: Sequence[int]) -> list[int]:
     """CAR from an earlier reduct, with every positive region computed anew."""
-    full = table.positive_region(_all_attributes(table))
-    reduct, region = list(start), table.positive_region(start)
-    while (region < full).any():
-        attribute, region = _best_addition(table, table, reduct)
-        reduct.append(attribute)
-    return _without_redundant(table, reduct, full)
+    return IncrementalReduct.fit(table, start).reduct
 
 
 @dataclass(slots=True)
@@ -32,11 +27,20 @@ class IncrementalReduct:
     reduct: list[int]
     region: I16
     """Each row's positive region: under all attributes and, between updates, under the reduct too."""
+    witnesses: I64
+    """Rows that show why the reduct's attributes are needed: without one, a region of theirs would shrink."""
 
     @classmethod
-    def of(cls, table: Table, reduct: list[int]) -> "IncrementalReduct":
-        """Start from a reduct of `table`, such as CAR's."""
-        return cls(table, list(reduct), table.positive_region(reduct))
+    def fit(cls, table: Table, start: Sequence[int] = ()) -> "IncrementalReduct":
+        """Reduce a whole table, setting out from the attributes in `start`."""
+        everything = _all_attributes(table)
+        reduct, region, full = list(start), table.positive_region(start), table.positive_region(everything)
+        while (region < full).any():
+            attribute, region = best_addition(table, table, reduct, everything)
+            reduct.append(attribute)
+        fitted = cls(table, reduct, full, np.empty(0, np.int64))
+        fitted._drop_redundant()
+        return fitted
 
     def update(self, added: Table, window: int) -> None:
         """Take in new rows, and let all but the last `window` rows expire."""
@@ -47,11 +51,27 @@ class IncrementalReduct:
         region = self._moved_region(self.reduct, added, expired, current)
         key_rows = np.flatnonzero(region < full)
         while len(key_rows):
-            attribute, region = _best_addition(current.take(key_rows), current, self.reduct)
+            attribute, region = best_addition(current.take(key_rows), current, self.reduct, _all_attributes(current))
             self.reduct.append(attribute)
             key_rows = key_rows[region < full[key_rows]]
         self.table, self.region = current, full
-        self.reduct = _without_redundant(current, self.reduct, full)
+        self.witnesses = self.witnesses[self.witnesses >= len(expired.labels)] - len(expired.labels)
+        self._drop_redundant()
+
+    def _drop_redundant(self) -> None:
+        """One row that loses shows that an attribute is needed: try the last such rows, then ever more."""
+        size = len(self.region)
+        runs = np.split(np.arange(size), [4**power for power in range(2, 12) if 4**power < size])
+        parts, witnesses = [(rows, self.table.take(rows)) for rows in (self.witnesses, *runs) if len(rows)], []
+        for attribute in list(self.reduct):
+            others = [other for other in self.reduct if other != attribute]
+            for rows, part in parts:
+                if len(losers := rows[part.positive_region(others, self.table) < self.region[rows]]):
+                    witnesses.append(losers[-1])
+                    break
+            else:
+                self.reduct = others
+        self.witnesses = np.unique(np.array(witnesses, np.int64))
 
     def _moved_region(self, attributes: Sequence[int], added: Table, expired: Table, current: Table) -> I16:
         """Theorem 1: an old row's region can only shrink to its distance from the new rows.
@@ -73,20 +93,9 @@ def _all_attributes(table: Table) -> range:
     return range(len(table.levels))
 
 
-def _best_addition(scored: Table, table: Table, reduct: list[int]) -> tuple[int, I16]:
+def best_addition(scored: Table, table: Table, reduct: list[int], choices: Sequence[int]) -> tuple[int, I16]:
     """The attribute that most raises the positive regions of the `scored` rows, and those regions."""
-    candidates = [attribute for attribute in _all_attributes(table) if attribute not in reduct]
+    candidates = [attribute for attribute in choices if attribute not in reduct]
     regions = scored.regions_with(reduct, candidates, table)
     best = int(regions.sum(axis=1).argmax())
     return candidates[best], regions[best]
-
-
-def _without_redundant(table: Table, reduct: list[int], full: I16) -> list[int]:
-    # One row that loses shows that an attribute is needed, so the rows are tried in growing parts.
-    cuts = [4**power for power in range(2, 12) if 4**power < len(full)]
-    parts = [(table.take(rows), full[rows]) for rows in np.split(np.arange(len(full)), cuts)]
-    for attribute in list(reduct):
-        others = [other for other in reduct if other != attribute]
-        if all(np.array_equal(part.positive_region(others, table), region) for part, region in parts):
-            reduct = others
-    return reduct

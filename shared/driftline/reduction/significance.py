@@ -42,7 +42,7 @@ def significant_reduct(
     """
     if len(rows) < _FEWEST_ROWS or rows.labels.min() == rows.labels.max():
         return list(start)
-    search = _Search(_ranked_table(rows, effort.shuffles, random), rows.values.shape[1])
+    search = _Search(ranked_table(rows, effort.shuffles, random), rows.values.shape[1])
     promising = _promising_pairs(search.table, search.width, effort.pairs)
     reduct = search.pruned(list(start))
     kept = len(reduct)
@@ -67,7 +67,7 @@ class _Search:
         if not outside:
             return []
         scores = self._scores(reduct, outside, self.shuffled)
-        if scores.max() > _best_by_chance(len(outside)) + _MARGIN_TO_JOIN:
+        if scores.max() > best_by_chance(len(outside)) + _MARGIN_TO_JOIN:
             return [outside[scores.argmax()]]
         return self._best_pair(reduct, promising[~np.isin(promising, reduct).any(axis=1)])
 
@@ -91,7 +91,7 @@ class _Search:
             return []
         real = self._pair_totals(reduct, pairs.tolist())
         control = self._pair_totals(reduct, list(itertools.pairwise(self.shuffled)))
-        if _standardised(real, control).max() <= _best_by_chance(math.comb(self.width, 2)) + _MARGIN_TO_JOIN:
+        if _standardised(real, control).max() <= best_by_chance(math.comb(self.width, 2)) + _MARGIN_TO_JOIN:
             return []
         pair: list[int] = pairs[real.argmax()].tolist()
         return pair
@@ -115,12 +115,13 @@ def _standardised(totals: I64, control: I64) -> F64:
     return np.asarray((np.log1p(totals) - mean) / max(spread, 1e-9))
 
 
-def _best_by_chance(tries: int) -> float:
+def best_by_chance(tries: int) -> float:
     """About the largest of so many standard normal draws."""
     return math.sqrt(2 * math.log(max(tries, 4)))
 
 
-def _ranked_table(rows: Rows, shuffles: int, random: np.random.Generator) -> Table:
+def ranked_table(rows: Rows, shuffles: int, random: np.random.Generator) -> Table:
+    """Each feature's ranks, followed by so many shuffled copies."""
     size, width = rows.values.shape
     orders = random.permuted(np.tile(np.arange(size), (width + shuffles, 1)), axis=1)
     # Sorting shuffled rows breaks ties at random. Gaps sort last, so a telling gap counts too.

@@ -1,0 +1,1 @@
+"""The five papers' experiments, repeated on the data that can be had."""
