@@ -3,11 +3,13 @@
 import argparse
 import importlib
 
-EXPERIMENTS = ("fac", "reduction", "ensemble", "detection", "primary_values", "rule_share")
+EXPERIMENTS = ("fac", "reduction", "ensemble", "detection", "primary_values", "streams")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.papers", description="Repeat the papers' experiments.")
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.papers", description="Repeat the papers' experiments."
+    )
     parser.add_argument("experiments", nargs="*", help=f"any of {', '.join(EXPERIMENTS)}; all by default")
     chosen = parser.parse_args().experiments or EXPERIMENTS
     if unknown := set(chosen) - set(EXPERIMENTS):

@@ -11,7 +11,17 @@ from driftline import FuzzyAssociativeClassifier
 PAPER_TABLES = ("wisconsin", "heart", "pima")
 LARGER_TABLES = ("phoneme", "satimage", "ring", "twonorm", "penbased", "magic", "letter")
 _FOLDS = 6
-_HEADER = ("Table", "Size", "Batch %", "Incremental %", "Batch ms", "Incremental ms", "Speed-up", "Rules", "Inherited %")
+_HEADER = (
+    "Table",
+    "Size",
+    "Batch %",
+    "Incremental %",
+    "Batch ms",
+    "Incremental ms",
+    "Speed-up",
+    "Rules",
+    "Inherited %",
+)
 
 
 def compare(name: str, new_share: float, model: FuzzyAssociativeClassifier) -> list[object]:

@@ -10,7 +10,17 @@ from driftline import FuzzyRoughReducer
 LOW_DIMENSIONAL = ("wdbc", "vehicle", "segment", "phoneme")
 HIGH_DIMENSIONAL = ("sonar", "movement_libras", "optdigits")
 _MAX_ROWS = 2000
-_HEADER = ("Table", "Size", "CAR ms", "NonIAR ms", "IAR ms", "CAR / IAR", "Reduct sizes", "3-NN %", "3-NN %, all features")
+_HEADER = (
+    "Table",
+    "Size",
+    "CAR ms",
+    "NonIAR ms",
+    "IAR ms",
+    "CAR / IAR",
+    "Reduct sizes",
+    "3-NN %",
+    "3-NN %, all features",
+)
 
 
 def _load(name: str) -> uci.Dataset:
@@ -18,7 +28,9 @@ def _load(name: str) -> uci.Dataset:
 
 
 def _nearest_neighbours(data: uci.Dataset, features: object = slice(None)) -> float:
-    return uci.accuracy(KNeighborsClassifier(3), uci.Dataset(minmax_scale(data.features[:, features]), data.labels), 5)
+    return uci.accuracy(
+        KNeighborsClassifier(3), uci.Dataset(minmax_scale(data.features[:, features]), data.labels), 5
+    )
 
 
 def compare(name: str, new_share: float) -> list[object]:
@@ -47,6 +59,8 @@ def default_reducer(name: str) -> list[object]:
 def main() -> None:
     names = LOW_DIMENSIONAL + HIGH_DIMENSIONAL
     print_table("Reduction, with a tenth of the rows new", _HEADER, (compare(name, 0.1) for name in names))
-    print_table("Reduction as in the paper: half of the rows new", _HEADER, (compare(name, 0.5) for name in names))
+    print_table(
+        "Reduction as in the paper: half of the rows new", _HEADER, (compare(name, 0.5) for name in names)
+    )
     header = ("Table", "Size", "ms", "Reduct size", "3-NN %", "3-NN %, all features")
     print_table("The default reducer", header, map(default_reducer, names))

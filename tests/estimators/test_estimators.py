@@ -7,7 +7,9 @@ import pytest
 from sklearn import datasets
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import minmax_scale
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 from driftline.estimators import (
@@ -176,3 +178,11 @@ def test_fit_forgets_what_was_learned_before():
 def test_docstring_examples_run(module):
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed
+
+
+def test_the_reducer_keeps_useful_correlated_features_and_still_drops_noise():
+    values, labels = datasets.load_wine(return_X_y=True)
+    table = minmax_scale(np.hstack([values, np.random.default_rng(0).random((len(values), 50))]))
+    kept = FuzzyRoughReducer().fit(table, labels).get_support(indices=True)
+    assert 5 <= len(kept) < 13 and kept.max() < 13
+    assert cross_val_score(KNeighborsClassifier(3), table[:, kept], labels).mean() > 0.94

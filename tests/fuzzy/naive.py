@@ -90,7 +90,7 @@ def greedy_cover(explained, kept, extra, least_gain):
 
     for _ in range(extra):
         best = max(explained, key=lambda rule: covered([*chosen, rule]))
-        if covered([*chosen, best]) - covered(chosen) > least_gain * len(explained[best]):
+        if covered([*chosen, best]) > (1 + least_gain) * covered(chosen):
             chosen.append(best)
     return set(chosen)
 

@@ -194,7 +194,7 @@ def test_extra_rules_are_a_greedy_cover_of_each_class(seed):
             for rule, itemset in enumerate(as_tuples(rules.keys))
             if rules.classes[rule] == label
         }
-        expected |= naive.greedy_cover(explained, [rule for rule in kept if rule in explained], 3, 0.002)
+        expected |= naive.greedy_cover(explained, [rule for rule in kept if rule in explained], 3, 0.01)
     assert set(pruning.with_cover(rules, kept, priors, mined[3], 3)) == expected > set(kept)
 
 

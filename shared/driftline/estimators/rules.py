@@ -13,7 +13,7 @@ from driftline.fuzzy.rule_base import NO_RULE
 from driftline.fuzzy.sentences import sentences
 from driftline.tables.rows import Rows
 
-_BREADTH = 6400
+_BREADTH = 128**2
 _COVER_ROWS = 600
 
 

@@ -15,8 +15,8 @@ from driftline.kernels import kernel
 # A rule's FCORR must be this many standard errors above none, or else plainly high.
 _STANDARD_ERRORS = 2.0
 _PLAINLY_HIGH = 0.3
-# A further rule must add this much cover for each row of its class.
-_LEAST_GAIN = 0.002
+# A further rule must add this share to the cover that its class has.
+_LEAST_GAIN = 0.01
 
 
 class Rules(NamedTuple):
@@ -93,7 +93,10 @@ def _cover(
         rows = range(np.uint64(starts[label]), np.uint64(starts[label + 1]))
         added = 0
         while True:
-            best, best_gain = -1, _LEAST_GAIN * (starts[label + 1] - starts[label])
+            covered = np.float32(0)
+            for row in rows:
+                covered += cover[row]
+            best, best_gain = -1, _LEAST_GAIN * float(covered)
             for rule in range(rule_starts[label], rule_starts[label + 1]):
                 if gains[rule] == _KEPT:
                     best = rule
@@ -110,7 +113,7 @@ def _cover(
                         gain += max(explained - cover[row], np.float32(0))
                     gains[rule] = gain
                     if gain > best_gain:
-                        best, best_gain = rule, gain
+                        best, best_gain = rule, float(gain)
             if best < 0:
                 break
             added += gains[best] != _KEPT

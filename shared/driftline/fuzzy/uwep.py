@@ -17,6 +17,9 @@ from driftline.fuzzy import itemsets
 Counter = Callable[[I64], I64]
 """Gives the supports (classes, itemsets) of itemsets over some rows."""
 
+# An itemset that was joined last time is preferred by this much: its supersets' counts are at hand.
+_INCUMBENT_BONUS = 0.1
+
 
 def _no_keys() -> I64:
     return np.empty(0, np.int64)
@@ -32,6 +35,8 @@ class Frequent:
     """The candidates known to fall short, sorted. Of any other itemset nothing is known."""
     threshold: int = 0
     """The support that a frequent itemset exceeds."""
+    parents: I64 = field(default_factory=_no_keys)
+    """The itemsets that were joined into longer ones, sorted."""
     inherited: int = 0
     """How many of the frequent itemsets were carried over without reading the old rows."""
     capped: bool = False
@@ -41,7 +46,9 @@ class Frequent:
         """Forget every itemset that holds one of the `moved` items."""
         kept = ~moved[itemsets.unpack(self.keys)].any(axis=0)
         rare = self.rare[~moved[itemsets.unpack(self.rare)].any(axis=0)]
-        return Frequent(self.keys[kept], self.supports.compress(kept, axis=1), rare, self.threshold)
+        return Frequent(
+            self.keys[kept], self.supports.compress(kept, axis=1), rare, self.threshold, self.parents
+        )
 
 
 class Increment(NamedTuple):
@@ -57,10 +64,10 @@ class Increment(NamedTuple):
 def update(old: Frequent, items: I64, increment: Increment, breadth: int) -> Frequent:
     """The frequent itemsets of the changed window, trying at most `breadth` joins for each length."""
     levels = [_settle(old, items, increment)]
-    singles = _most_promising(levels[0], increment.class_totals, math.isqrt(breadth))
+    singles = _most_promising(levels[0], old.parents, increment.class_totals, math.isqrt(breadth))
     capped = len(singles) < len(levels[0].keys)
     pairs = _settle(old, itemsets.extend(singles, singles), increment)
-    parents = _most_promising(pairs, increment.class_totals, breadth // max(len(singles), 1))
+    parents = _most_promising(pairs, old.parents, increment.class_totals, breadth // max(len(singles), 1))
     candidates = itemsets.extend(parents, singles)
     if len(pairs.rare):
         candidates = candidates[~np.isin(itemsets.subsets(candidates), pairs.rare).any(axis=0)]
@@ -70,6 +77,7 @@ def update(old: Frequent, items: I64, increment: Increment, breadth: int) -> Fre
         np.concatenate([level.supports for level in levels], axis=1),
         np.concatenate([level.rare for level in levels]),
         increment.threshold,
+        np.concatenate([singles, parents]),
         sum(level.inherited for level in levels),
         capped or len(parents) < len(pairs.keys),
     )
@@ -77,24 +85,21 @@ def update(old: Frequent, items: I64, increment: Increment, breadth: int) -> Fre
 
 def _settle(old: Frequent, candidates: I64, increment: Increment) -> Frequent:
     """Sort candidates of one length into frequent and rare, by UWEP's four cases."""
-    supports = np.zeros((len(increment.class_totals), len(candidates)), np.int64)
     places = itemsets.find(candidates, old.keys)
-    was_frequent = places >= 0
-    # Without a usable past (one of its fuzzy sets has moved, say) an itemset must be counted afresh.
-    recount = ~was_frequent
+    was_frequent, was_rare = places >= 0, itemsets.find(candidates, old.rare) >= 0
+    if was_frequent.any() or was_rare.any():
+        supports = increment.count_change(candidates)
+    else:
+        supports = np.zeros((len(increment.class_totals), len(candidates)), np.int64)
+    # Rare before and rare in the new rows: still rare, and the old rows are not read.
+    skipped = was_rare & (supports.sum(axis=0) <= increment.threshold - old.threshold)
+    # Frequent before: whether or not it is frequent in the new rows, the sum of the counts decides.
     if was_frequent.any():
-        # Frequent before: whether or not it is frequent in the new rows, the sum of the counts decides.
-        known = increment.count_change(candidates[was_frequent])
-        known[: len(old.supports)] += old.supports.take(places[was_frequent], axis=1)
-        supports[:, was_frequent] = known
-    was_rare = itemsets.find(candidates, old.rare) >= 0
-    if was_rare.any():
-        # Rare before: it can be frequent now only if it is frequent in the new rows. If not, it is skipped.
-        change = increment.count_change(candidates[was_rare]).sum(axis=0)
-        recount[was_rare] = change > increment.threshold - old.threshold
-    if recount.any():
-        supports[:, recount] = increment.count_window(candidates[recount])
-    frequent = supports.sum(axis=0) > increment.threshold
+        supports[: len(old.supports)] += old.supports.take(places, axis=1)
+    # Rare before but frequent in the new rows, or with no usable past (a fuzzy set moved, say): count afresh.
+    if len(unknown := np.flatnonzero(~was_frequent & ~skipped)):
+        supports[:, unknown] = increment.count_window(candidates[unknown])
+    frequent = ~skipped & (supports.sum(axis=0) > increment.threshold)
     return Frequent(
         candidates[frequent],
         supports.compress(frequent, axis=1),
@@ -103,10 +108,11 @@ def _settle(old: Frequent, candidates: I64, increment: Increment) -> Frequent:
     )
 
 
-def _most_promising(level: Frequent, class_totals: I64, limit: int) -> I64:
+def _most_promising(level: Frequent, incumbents: I64, class_totals: I64, limit: int) -> I64:
     """The itemsets that come closest to some class's best FCORR, so that every class gets candidates."""
     if len(level.keys) <= limit:
         return level.keys
     strengths = itemsets.correlations(level.supports, class_totals)
     promise = (strengths / np.maximum(strengths.max(axis=1, keepdims=True), 1e-9)).max(axis=0)
-    return level.keys[np.argsort(-promise, kind="stable")[:limit]]
+    promise += _INCUMBENT_BONUS * (itemsets.find(level.keys, incumbents) >= 0)
+    return np.sort(level.keys[np.argsort(-promise)[:limit]])

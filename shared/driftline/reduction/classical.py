@@ -51,7 +51,9 @@ class IncrementalReduct:
         region = self._moved_region(self.reduct, added, expired, current)
         key_rows = np.flatnonzero(region < full)
         while len(key_rows):
-            attribute, region = best_addition(current.take(key_rows), current, self.reduct, _all_attributes(current))
+            attribute, region = best_addition(
+                current.take(key_rows), current, self.reduct, _all_attributes(current)
+            )
             self.reduct.append(attribute)
             key_rows = key_rows[region < full[key_rows]]
         self.table, self.region = current, full
@@ -62,7 +64,10 @@ class IncrementalReduct:
         """One row that loses shows that an attribute is needed: try the last such rows, then ever more."""
         size = len(self.region)
         runs = np.split(np.arange(size), [4**power for power in range(2, 12) if 4**power < size])
-        parts, witnesses = [(rows, self.table.take(rows)) for rows in (self.witnesses, *runs) if len(rows)], []
+        parts, witnesses = (
+            [(rows, self.table.take(rows)) for rows in (self.witnesses, *runs) if len(rows)],
+            [],
+        )
         for attribute in list(self.reduct):
             others = [other for other in self.reduct if other != attribute]
             for rows, part in parts:

@@ -47,16 +47,13 @@ def _fill_ranges(columns: F64, low: F64, span: F64) -> None:
             last -= 1
         if last < 0:
             continue
-        lower = (last + 8) // 10
+        # A value that fills most of a column counts only as often as all the others together.
+        usual = 0
+        for row in range(last + 1):
+            usual += column[row] == column[last // 2]
+        others = last + 1 - usual
+        lower = (others + min(usual, others) + 7) // 10
         upper = last - lower
-        if column[lower] == column[upper]:
-            # One value fills the middle, so the width comes from the bulk of the others on each side.
-            usual = column[lower]
-            while lower > 0 and column[lower - 1] == usual:
-                lower -= 1
-            while upper < last and column[upper + 1] == usual:
-                upper += 1
-            lower, upper = lower // 4, last - (last - upper) // 4
         reach = _FENCE * (column[upper] - column[lower])
         first = 0
         while column[first] < column[lower] - reach:
