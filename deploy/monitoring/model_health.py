@@ -47,7 +47,7 @@ def build() -> Dashboard:
             BAD_FROM_ONE,
         ),
     ]
-    scores = [
+    scores: list[AnyPanel] = [
         graph(
             "Accuracy against baselines",
             "A model earns its keep only above both baselines.",
