@@ -19,6 +19,7 @@ COMMANDS: dict[str, str] = {
     "drift": "workers:drift",
     "learner": "workers:learner",
     "tail": "tail:tail",
+    "status": "status:status",
     "model": "model:model",
 }
 

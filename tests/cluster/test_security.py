@@ -1,16 +1,30 @@
 import asyncio
+import json
 import logging
 from dataclasses import replace
 
 import pytest
 from aiokafka import AIOKafkaProducer
+from kafka.admin import (
+    ACL,
+    ACLOperation,
+    ACLPermissionType,
+    ACLResourcePatternType,
+    ResourcePattern,
+    ResourceType,
+)
 
+from benchmarks.live.workers import Deployment, wait_for
 from driftline.cluster.clients import client_options
-from driftline.cluster.connection import check_connection
+from driftline.cluster.connection import admin_client, check_connection
 from driftline.cluster.errors import BrokerError, TopicError
+from driftline.cluster.names import SERVICES
 from driftline.cluster.reading import read_topic
 from driftline.cluster.topics import ensure_topics
 from driftline.errors import SettingsError
+from driftline.settings import Settings
+from driftline_cli.watching.overview import read_overview
+from tests.operating.commands import send
 
 pytestmark = pytest.mark.kafka
 
@@ -78,3 +92,53 @@ def test_a_file_that_cannot_be_loaded_names_its_setting(secured, changes):
 def test_a_user_without_acls_is_told_which_topic_is_closed(secured):
     with pytest.raises(TopicError, match=r"describe the topic closed\.\w+.*ACLs"):
         ensure_topics(replace(secured["limited"], prefix="closed"))
+
+
+DOCUMENTED_ACLS = {
+    ResourceType.TOPIC: [
+        ACLOperation.CREATE,
+        ACLOperation.READ,
+        ACLOperation.WRITE,
+        ACLOperation.DESCRIBE_CONFIGS,
+    ],
+    ResourceType.GROUP: [ACLOperation.READ],
+    ResourceType.TRANSACTIONAL_ID: [ACLOperation.WRITE],
+}
+
+
+def grant(settings, user, prefix):
+    acls = [
+        ACL(
+            user,
+            "*",
+            operation,
+            ACLPermissionType.ALLOW,
+            ResourcePattern(kind, prefix, ACLResourcePatternType.PREFIXED),
+        )
+        for kind, operations in DOCUMENTED_ACLS.items()
+        for operation in operations
+    ]
+    with admin_client(settings) as admin:
+        assert not admin.create_acls(acls)["failed"]
+
+
+def answers(settings):
+    with read_topic(settings, f"{settings.prefix}.predictions") as reader:
+        return [json.loads(message.value)["prediction"] for message in reader.catch_up()]
+
+
+def test_two_secured_deployments_share_a_cluster_and_the_documented_acls_are_enough(secured, tmp_path):
+    grant(secured["open"], "User:limited", "one.")
+    one, two = replace(secured["limited"], prefix="one"), replace(secured["mutual"], prefix="two")
+    with Deployment(Settings(kafka=one), tmp_path) as workers:
+        workers.start_all()
+        for service in SERVICES:
+            workers.start(service, settings=Settings(kafka=two))
+        ensure_topics(two)
+        for settings in (one, two):
+            send(settings, f"{settings.prefix}.records", [{"x": 1, "label": settings.prefix}] * 3)
+        wait_for(lambda: len(answers(one)) == len(answers(two)) == 3, "the predictions")
+        assert (answers(one), answers(two)) == ([None, "one", "one"], [None, "two", "two"])
+        streams = wait_for(lambda: read_overview(one).streams, "the stream to be saved")
+        assert [each.stream for each in streams] == ["one.records"]
+    assert not any("c0rrect" in log.read_text() for log in tmp_path.glob("*.log"))
