@@ -49,7 +49,7 @@ def test_before_any_label_all_classes_are_equal_and_no_rule_fires():
 def test_rules_read_as_sentences_in_the_users_names_and_units():
     values, labels = market(0, 600)
     values[:, 0] = 2000 + 1000 * values[:, 0]
-    sentences = fed(values, labels).sentences(SCHEMA)
+    sentences = fed(values, labels).sentences
     assert "day is Mon → DOWN, confidence 1.00" in sentences
     pattern = r"price is (very )?high \(about 2[6-9]\d0\) and day is (Tue|Wed) → UP, confidence 0\.[89]\d"
     assert any(re.fullmatch(pattern, sentence) for sentence in sentences), sentences
@@ -59,10 +59,10 @@ def test_a_flag_reads_as_a_value_until_the_column_turns_out_to_be_a_number():
     schema = Schema(("flag",), (False,), ((),), (False, True))
     flags = np.tile([0.0, 1.0], 50)[:, None]
     rules = fed(flags, flags[:, 0].astype(np.int32), schema)
-    assert "flag is 1 → true, confidence 1.00" in rules.sentences(schema)
+    assert "flag is 1 → true, confidence 1.00" in rules.sentences
     numbers = np.random.default_rng(0).random((500, 1))
     fed(numbers, (numbers[:, 0] > 0.5).astype(np.int32), schema, rules)
-    assert all("about" in sentence for sentence in rules.sentences(schema)) and rules.rule_count
+    assert all("about" in sentence for sentence in rules.sentences) and rules.rule_count
 
 
 def test_votes_and_strongest_rules_match_a_rule_by_rule_count():
@@ -94,7 +94,7 @@ def test_units_outliers_and_gaps_do_not_cost_accuracy(offset, spread):
     with np.errstate(all="raise", under="ignore"):
         rules = fed(values[:3000], labels[:3000])
     assert accuracy(rules, values[3000:], labels[3000:]) > 0.92
-    assert np.isfinite(answers(rules, values)[0]).all() and rules.sentences(SCHEMA)
+    assert np.isfinite(answers(rules, values)[0]).all() and rules.sentences
 
 
 def test_a_refit_replaces_the_rules_of_the_old_concept():
@@ -130,8 +130,7 @@ def test_a_new_feature_and_a_new_class_get_rules():
     labels[values[:, 3] > 0.8] = 2
     assert answers(rules, values, 3)[0][:, 2].max() < 0.01
     assert any(
-        re.match("load is very high.* → OFF", each)
-        for each in fed(values, labels, grown, rules).sentences(grown)
+        re.match("load is very high.* → OFF", each) for each in fed(values, labels, grown, rules).sentences
     )
 
 
@@ -142,7 +141,7 @@ def test_rules_on_a_number_are_withdrawn_when_it_turns_out_to_be_a_category():
     )
     values, labels = market(1, 100)
     values[:, 0] = values[:, 0] > 0.5
-    sentences = fed(values, labels, retyped, rules).sentences(retyped)
+    sentences = fed(values, labels, retyped, rules).sentences
     assert "price is cheap → DOWN, confidence 1.00" in sentences
 
 

@@ -34,6 +34,8 @@ class StreamRules:
     """Rules that are frozen between calls of `update` and `refit`."""
 
     rules: RuleBase = field(default_factory=RuleBase.empty)
+    sentences: list[str] = field(default_factory=list)
+    """The rules in words, by rule number. The list is replaced, never changed."""
     revision: int = 0
     """Rises whenever `rules` is replaced."""
     capped_minings: int = 0
@@ -42,7 +44,6 @@ class StreamRules:
     miner: RuleMiner | None = None
     waiting: Rows = field(default_factory=Rows)
     pace: Pace = field(default_factory=_pace)
-    _sentences: list[str] | None = field(default=None, init=False)
 
     @property
     def rule_count(self) -> int:
@@ -52,17 +53,11 @@ class StreamRules:
         """Fill, for each row and class, the probability and the strongest firing rule or NO_RULE."""
         self.rules.predict(values, probabilities, strongest)
 
-    def sentences(self, schema: Schema) -> list[str]:
-        """The rules in words, by rule number."""
-        if self._sentences is None:
-            self._sentences = sentences(self.rules, schema)
-        return self._sentences
-
     def update(self, schema: Schema, values: F64, labels: I32, features: Sequence[int] | I64) -> None:
         """Take the labelled rows since the last call; `features` are the columns to use, best first."""
         self.pace.advance(len(labels))
         if self.miner and not np.array_equal(self.miner.categorical, _categorical(schema, self.columns)):
-            self._publish(RuleBase.empty())
+            self._publish(RuleBase.empty(), schema)
             self.refit(schema, values, labels, features)
         else:
             self._take(schema, Rows(values, labels), features)
@@ -91,10 +86,10 @@ class StreamRules:
         self.columns, self.waiting = columns, Rows()
         self.capped_minings += self.miner.frequent.capped
         self.pace.postpone()
-        self._publish(self.miner.rule_base(columns))
+        self._publish(self.miner.rule_base(columns), schema)
 
-    def _publish(self, rules: RuleBase) -> None:
-        self.rules, self._sentences = rules, None
+    def _publish(self, rules: RuleBase, schema: Schema) -> None:
+        self.rules, self.sentences = rules, sentences(rules, schema)
         self.revision += 1
 
 
