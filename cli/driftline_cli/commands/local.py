@@ -85,7 +85,7 @@ def up(
         say("Starting ingest, drift and learner. The first start compiles them, which takes up to a minute.")
         workers = running.enter_context(running_workers(replace(settings, kafka=kafka), metrics_port))
         for worker in workers:
-            say("Metrics of {}: http://{}:{}/metrics".format(worker.service, *worker.address))
+            say(f"Metrics of {worker.service}: http://{worker.host}:{worker.port}/metrics")
         print(
             f"ready: Kafka is at {kafka.broker}. Send records to {names.records}, "
             f"and read {names.predictions}. Ctrl-C stops everything.",

@@ -24,19 +24,26 @@ _MOST_RESTARTS_A_MINUTE = 3
 
 
 class Worker:
-    def __init__(self, service: Service, port: int, settings: Settings) -> None:
+    """Without a `port` for its metrics, it takes its service's usual one, or else any that is free."""
+
+    def __init__(self, service: Service, port: int | None, settings: Settings) -> None:
         self.service = service
-        host = settings.worker.metrics_host
-        self.address = (LOOPBACK if host == "0.0.0.0" else host, port)
+        self.host = LOOPBACK if settings.worker.metrics_host == "0.0.0.0" else settings.worker.metrics_host
+        self.port = port or DEFAULT_PORTS[service]
+        self._any_port = port is None
         self._environment = environment_for(settings)
         self._restarts: list[float] = []
         self.child = self._start()
 
     def wait_until_ready(self) -> None:
-        while not self._is_ready():
-            if not self.child.running:
-                raise DriftlineError(f"The {self.service} worker stopped before it was ready.")
+        while not (self._is_ready() and self.child.running):
             time.sleep(0.1)
+            if self.child.running:
+                continue
+            # Another `up` may have found the same port free a moment before.
+            if not (self._any_port and port_problem(self.port)):
+                raise DriftlineError(f"The {self.service} worker stopped before it was ready.")
+            self.revive()
 
     def revive(self) -> None:
         """A worker that has lost its place, say while the machine slept, exits and expects a restart."""
@@ -51,14 +58,18 @@ class Worker:
         self.child = self._start()
 
     def _start(self) -> Child:
+        if problem := port_problem(self.port):
+            if not self._any_port:
+                raise DriftlineError(f"Cannot serve metrics on port {self.port}: {problem}.")
+            (self.port,) = free_ports(1)
         # -P keeps modules in the user's working directory from shadowing ours.
         program = [sys.executable, "-P", "-m", "driftline_cli"]
-        arguments = [self.service, "--metrics-port", str(self.address[1])]
+        arguments = [self.service, "--metrics-port", str(self.port)]
         return Child([*program, *arguments], sys.stderr.fileno(), self._environment)
 
     def _is_ready(self) -> bool:
         try:
-            with closing(HTTPConnection(*self.address, timeout=5)) as connection:
+            with closing(HTTPConnection(self.host, self.port, timeout=5)) as connection:
                 connection.request("GET", "/readyz")
                 return connection.getresponse().status == HTTPStatus.OK
         except (OSError, HTTPException):
@@ -67,9 +78,10 @@ class Worker:
 
 @contextmanager
 def running_workers(settings: Settings, first_port: int | None) -> Iterator[list[Worker]]:
-    ports = _metrics_ports(first_port)
-    workers = [Worker(service, port, settings) for service, port in zip(SERVICES, ports, strict=True)]
+    workers = []
     try:
+        for place, service in enumerate(SERVICES):
+            workers.append(Worker(service, first_port and first_port + place, settings))
         for worker in workers:
             worker.wait_until_ready()
         yield workers
@@ -90,10 +102,3 @@ def environment_for(settings: Settings) -> dict[str, str]:
         if value is not None:
             environment[variable_name(key)] = value if isinstance(value, str) else json.dumps(value)
     return environment
-
-
-def _metrics_ports(first: int | None) -> list[int]:
-    if first:
-        return [first + place for place in range(len(SERVICES))]
-    usual = [DEFAULT_PORTS[service] for service in SERVICES]
-    return free_ports(len(usual)) if any(map(port_problem, usual)) else usual
