@@ -3,7 +3,7 @@
 import io
 import json
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -66,7 +66,12 @@ class Registry:
             return bytes
         if schema.schema_type not in (None, "AVRO"):
             raise RecordError("schema", f"Schema {schema_id} is {schema.schema_type}, not Avro or JSON.")
-        return _AvroDecoder(schema_id, self._parse_avro(schema_id, schema, {}, set()))
+        named: dict[str, Any] = {}
+        parsed = self._parse_avro(schema_id, schema, named, set())
+        if any(_is_empty(items, named) for items in _array_items([parsed, *named.values()])):
+            # A few bytes could claim more such items than memory holds.
+            raise RecordError("schema", f"Schema {schema_id} has an array whose items hold nothing.")
+        return _AvroDecoder(schema_id, parsed)
 
     def _parse_avro(self, schema_id: int, schema: Any, named: dict[str, Any], seen: set[Any]) -> Any:
         for reference in schema.references or ():
@@ -101,9 +106,34 @@ class _AvroDecoder:
         source = io.BytesIO(payload)
         try:
             record = fastavro.schemaless_reader(source, self._schema, None)
+        except RecursionError:
+            raise RecordError("depth", "The record nests too deeply to read (limits.depth).") from None
         except (EOFError, LookupError, ValueError, ArithmeticError, MemoryError, struct.error) as error:
             reason = f"The message does not fit schema {self._id}: {type(error).__name__}."
             raise RecordError("schema", reason) from None
         if source.tell() < len(payload):
             raise RecordError("schema", f"The message has bytes left over after schema {self._id}.")
         return record
+
+
+def _array_items(schema: Any) -> Iterator[Any]:
+    """The item type of every array in a schema."""
+    if isinstance(schema, list):
+        for part in schema:
+            yield from _array_items(part)
+    elif isinstance(schema, dict):
+        if schema["type"] == "array":
+            yield schema["items"]
+        yield from _array_items([schema.get(key) for key in ("type", "items", "values", "fields")])
+
+
+def _is_empty(schema: Any, named: dict[str, Any]) -> bool:
+    """Whether values of this type take no bytes."""
+    if isinstance(schema, str):
+        others = {name: each for name, each in named.items() if name != schema}
+        return schema == "null" or (schema in named and _is_empty(named[schema], others))
+    if isinstance(schema, list):
+        return False
+    if schema["type"] == "record":
+        return all(_is_empty(field["type"], named) for field in schema["fields"])
+    return bool(schema["type"] == "null" or schema.get("size") == 0)

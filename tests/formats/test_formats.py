@@ -1,0 +1,31 @@
+"""What earlier releases wrote still opens."""
+
+import pytest
+
+from driftline import Pipeline, Settings
+from driftline.blocks import wire
+from driftline.blocks.block import Block
+from driftline.settings.records import FieldSettings
+from driftline.stages.assessed import Assessed
+from driftline.stages.learner import LearnerStage
+from tests.formats.samples import EVENT, FOLDER, ROWS
+from tests.streams import RECORDS
+
+
+@pytest.mark.parametrize("version", range(1, wire.VERSION + 1))
+def test_a_block_of_each_version_opens(version):
+    block = Block.from_bytes((FOLDER / f"block-{version}.bin").read_bytes())
+    assert [block.record(row, FieldSettings()) for row in range(len(block))] == ROWS
+    pipeline = Pipeline()
+    pipeline.process_block(block)
+    pipeline.add_label(7, "hi")  # ids must hash as they did then
+    assert pipeline.status().drift.labels.joined == 2
+
+
+@pytest.mark.parametrize("version", range(1, wire.VERSION + 1))
+def test_an_assessed_block_of_each_version_opens(version):
+    assessed = Assessed.from_bytes((FOLDER / f"assessed-{version}.bin").read_bytes())
+    stage = LearnerStage.new(RECORDS, Settings())
+    assert [(each.record, each.id) for each in stage.process(assessed)] == [(0, "a"), (1, None), (2, 7)]
+    assert assessed.events == [EVENT]
+    assert stage.status().scores.user.accuracy == 1
