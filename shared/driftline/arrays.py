@@ -1,6 +1,7 @@
 """The array types used throughout, declared once."""
 
-from typing import TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,3 +14,9 @@ I64: TypeAlias = NDArray[np.int64]
 U8: TypeAlias = NDArray[np.uint8]
 U64: TypeAlias = NDArray[np.uint64]
 Flags: TypeAlias = NDArray[np.bool_]
+
+# Casts for kernels, typed as the Python numbers that they stand for.
+single: Callable[[Any], float] = cast(Any, np.float32)
+signed: Callable[[Any], int] = cast(Any, np.int64)
+unsigned: Callable[[Any], int] = cast(Any, np.uint64)
+"""An unsigned index spares numba its check for a negative one."""

@@ -57,15 +57,14 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         indexes = zip([arguments[1]], [index_kind], strict=True)
     place = [context.cast(builder, index, each, types.intp) for index, each in indexes]
     first = cgutils.get_item_pointer(context, builder, kind, array, place)
-    return builder.bitcast(first, ir.VectorType(context.get_data_type(kind.dtype), WIDTH).as_pointer())
+    return builder.bitcast(first, _FLOATS.as_pointer())
 
 
 def _load(_: Any, array: Any, index: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = builder.load(_address(context, builder, signature, arguments), align=1)
-        return vector if array.dtype == types.float32 else builder.sitofp(vector, _FLOATS)
+        return builder.load(_address(context, builder, signature, arguments), align=1)
 
-    return (Lanes(array, index), build) if array.dtype in (types.float32, types.int16) else None
+    return (Lanes(array, index), build) if array.dtype == types.float32 else None
 
 
 def _store(_: Any, array: Any, index: Any, value: Any) -> Any:
@@ -77,7 +76,9 @@ def _store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 def _repeated(_: Any, value: Any) -> Any:
-    return Lanes(value), lambda context, builder, _, arguments: _as_lanes(context, builder, arguments[0], value)
+    return Lanes(value), lambda context, builder, _, arguments: _as_lanes(
+        context, builder, arguments[0], value
+    )
 
 
 def _tagged(_: Any, vector: Any, first: Any) -> Any:
@@ -134,7 +135,9 @@ def _arithmetic(instruction: str) -> Combine:
 
 
 def _choice(relation: str) -> Combine:
-    return lambda builder, left, right: builder.select(builder.fcmp_ordered(relation, left, right), left, right)
+    return lambda builder, left, right: builder.select(
+        builder.fcmp_ordered(relation, left, right), left, right
+    )
 
 
 def _define(operators: list[Any], instruction: str) -> None:
@@ -152,16 +155,16 @@ _define([operator.sub, operator.isub], "fsub")
 _define([operator.mul, operator.imul], "fmul")
 
 load = intrinsic(_load)
-"""load(array, index): the WIDTH float32 or int16 values that start there."""
+"""load(array, index): the WIDTH values that start there."""
 store = intrinsic(_store)
 """store(array, index, lanes or number)"""
 repeated = intrinsic(_repeated)
 """repeated(number): the number in every lane."""
 minimum = _lanewise(_choice("<"))
 maximum = _lanewise(_choice(">"))
-total = _across(_arithmetic("fadd"))
-least = _across(_choice("<"))
-greatest = _across(_choice(">"))
+total: Callable[[Any], float] = _across(_arithmetic("fadd"))
+least: Callable[[Any], float] = _across(_choice("<"))
+greatest: Callable[[Any], float] = _across(_choice(">"))
 tagged = intrinsic(_tagged)
 """tagged(lanes, first): positive values with first, first + 1, … in their lowest bits, so that a
 minimum also tells where it was found. The values keep 12 significant bits."""

@@ -1,77 +1,221 @@
-"""Predicts and learns one stream's rows."""
+"""Predicts and learns one stream's rows.
 
+The kernel in `loop` does the work of each row. Between its calls, at fixed counts of labels and at
+verdicts, the learner reviews everything that changes slowly.
+"""
+
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import F32, F64, I32
-from driftline.batch import NO_CLASS, Batch, Schema
-from driftline.kernels import kernel
+from driftline.arrays import F32, F64
+from driftline.batch import NO_CLASS, NO_SLOT, Batch, Schema
+from driftline.fuzzy import StreamRules
+from driftline.lanes import padded
+from driftline.learning import choquet, columns, fusion, history, loop, panel, window
 from driftline.learning.answers import NO_RULE, Answers
+from driftline.learning.columns import Focus
+from driftline.learning.ensemble import Ensemble
+from driftline.learning.fusion import Fusion
+from driftline.learning.history import History
+from driftline.learning.past import PastConcepts
+from driftline.learning.roster import ECHO, MEMBERS, PAST, TREND
+from driftline.learning.rota import Rota
 from driftline.learning.status import Explanation, LearnerStatus
+from driftline.profiles import class_profiles
+from driftline.reduction import StreamReduct
 from driftline.settings.learner import LearnerSettings
+from driftline.tables.rows import Rows
 from driftline.verdict import Verdict
+
+_LONGEST_PERIOD = 256
+_PERIOD_AFTER_CHANGE = 32
+_RECOGNITION_LABELS = 300
+"""Past concepts are compared until the present one has this many labels; one that ends sooner is not kept."""
+_RULE_FEATURES = 6
+_REOPENED = 0.1
 
 
 @dataclass
 class Learner:
-    """A fading naive Bayes."""
-
     settings: LearnerSettings = field(default_factory=LearnerSettings)
-    moments: F64 = field(default_factory=lambda: np.zeros((0, 0, 3)))
+    schema: Schema = field(default_factory=Schema)
+    history: History = field(default_factory=history.create)
+    ensemble: Ensemble | None = None
+    """None until a class has been seen."""
+    fusion: Fusion = field(default_factory=fusion.create)
+    rules: StreamRules = field(default_factory=StreamRules)
+    reduct: StreamReduct = field(default_factory=StreamReduct)
+    past: PastConcepts = field(default_factory=PastConcepts)
+    focus: Focus = field(default_factory=Focus)
+    rota: Rota = field(default_factory=Rota)
+    usual_importances: F64 = field(default_factory=lambda: np.zeros(MEMBERS))
+    age: int = 0
+    """Labels of the present concept, as of the last review."""
+    period: int = 2
+    """Labels between the last review and the next."""
+    budget: int = 2
+    """Labels until the next review."""
+    refits: int = 0
+    _parts: loop.Parts | None = field(default=None, init=False)
 
     def process(self, batch: Batch, verdicts: Sequence[Verdict] = ()) -> Answers:
         """Predict each row that asks, then learn its label if it has one."""
-        classes, features = len(batch.schema.classes), len(batch.schema.features) + 1
-        if self.moments.shape[:2] != (classes, features):
-            growth = [(0, classes - self.moments.shape[0]), (0, features - self.moments.shape[1]), (0, 0)]
-            self.moments = np.pad(self.moments, growth)
-        probabilities = np.zeros((len(batch), classes), np.float32)
-        predictions = np.full(len(batch), NO_CLASS, np.int32)
-        _run(self.moments, batch.values, batch.labels, probabilities, predictions)
-        return Answers(predictions, probabilities, np.full(len(batch), NO_RULE, np.int32), [])
+        if batch.schema is not self.schema:
+            self._adopt(batch.schema)
+        size = len(batch.records)
+        probabilities = np.zeros((size, len(batch.schema.classes)), np.float32)
+        choices = np.empty((2, size), np.int32)
+        choices.fill(NO_CLASS)
+        answers = Answers(choices[0], probabilities, choices[1], self.rules.sentences)
+        rows = (np.ascontiguousarray(batch.values, np.float64), batch.records, batch.asks, batch.labels)
+        row, first_rule, revision = 0, 0, self.rules.revision
+        for verdict in (*verdicts, None):
+            stop = size if verdict is None else verdict.row + 1
+            while row < stop and self.ensemble:
+                if self.rules.revision != revision:
+                    first_rule, revision = len(answers.sentences), self.rules.revision
+                    answers.sentences = answers.sentences + self.rules.sentences
+                start, parts = row, self._parts or self._assemble(self.ensemble)
+                row, self.budget = self.ensemble.run(
+                    parts, rows, probabilities, choices, range(row, stop), self.budget
+                )
+                if first_rule:
+                    answers.rules[start:row] += first_rule * (answers.rules[start:row] != NO_RULE)
+                if not self.budget:
+                    self._review(self.ensemble)
+            if verdict and verdict.fresh_labels and self.settings.use_verdicts and self.ensemble:
+                self._refit(self.ensemble, verdict.fresh_labels)
+        return answers
 
     def probabilities(self, schema: Schema, values: F64) -> F32:
         """Class probabilities for rows, changing no state."""
-        probabilities = np.zeros((len(values), len(schema.classes)), np.float32)
-        unlabelled = np.full(len(values), NO_CLASS, np.int32)
-        _run(self.moments, values, unlabelled, probabilities, unlabelled.copy())
-        return probabilities
+        size = len(values)
+        nothing, slots = np.full(size, NO_CLASS, np.int32), np.full(size, NO_SLOT, np.int32)
+        batch = Batch(schema, values, np.arange(size), np.ones(size, np.bool_), nothing, nothing, slots)
+        return copy.deepcopy(self).process(batch).probabilities
 
     def status(self) -> LearnerStatus:
-        return LearnerStatus({"bayes": 1.0}, 0, 0, 0, 0, 0)
+        return LearnerStatus(
+            fusion.importances(self.fusion) if self.ensemble else {},
+            self.rules.rule_count,
+            len(self.reduct.selected),
+            self.refits,
+            len(self.past.concepts),
+            self.past.reuses,
+        )
 
     def explain(self) -> Explanation:
-        return Explanation({"bayes": 1.0}, [], [], {})
+        rows = self.history.latest(self.age + self.period - self.budget)
+        return Explanation(
+            self.status().importances,
+            self.rules.sentences,
+            [self.schema.features[feature] for feature in self.reduct.selected],
+            class_profiles(self.schema, rows.values, rows.labels) if len(rows) else [],
+        )
 
+    def _assemble(self, ensemble: Ensemble) -> loop.Parts:
+        past = self.past.concepts[self.past.chosen] if self.past.concepts else None
+        self._parts = ensemble.parts(past, self.fusion, self.rules.rules, self.history)
+        return self._parts
 
-@kernel
-def _run(moments: F64, values: F64, labels: I32, probabilities: F32, predictions: I32) -> None:
-    for row in range(len(values)):
-        total, best = 0.0, 0.0
-        for label in range(len(moments)):
-            likelihood = moments[label, 0, 0]
-            for column in range(values.shape[1]):
-                count, mean, spread = moments[label, column + 1]
-                if count > 2 and spread > 0 and abs(values[row, column]) < 1e100:
-                    variance = spread / count
-                    gap = (values[row, column] - mean) ** 2 / variance
-                    likelihood *= max(np.exp(-0.5 * gap) / np.sqrt(variance), 1e-6)
-            likelihood = min(max(likelihood, 1e-30), 1e30) if moments[label, 0, 0] > 0 else 0.0
-            probabilities[row, label] = likelihood
-            total += likelihood
-            if likelihood > best:
-                best, predictions[row] = likelihood, label
-        for label in range(len(moments) if total > 0 else 0):
-            probabilities[row, label] /= total
-        if labels[row] != NO_CLASS:
-            own = moments[labels[row]]
-            own[0, 0] += 1
-            for column in range(values.shape[1]):
-                value, cell = values[row, column], own[column + 1]
-                if abs(value) < 1e100:
-                    cell[0] = 0.995 * cell[0] + 1
-                    gap = value - cell[1]
-                    cell[1] += gap / cell[0]
-                    cell[2] = 0.995 * cell[2] + gap * (value - cell[1])
+    def _adopt(self, schema: Schema) -> None:
+        """Make room for new features and classes. A new feature joins the view at the next review."""
+        older, self.schema, self._parts = self.schema, schema, None
+        if len(schema.features) > len(older.features):
+            self.history = self.history.widened(len(schema.features))
+        retyped = [index for index, was in enumerate(older.categorical) if was != schema.categorical[index]]
+        classes = len(schema.classes)
+        if retyped:
+            self.history.values[:, retyped] = np.nan
+            self._start_rules_over(self.history.latest(self.age))
+        if classes and (retyped or not self.ensemble or padded(classes) > padded(self.ensemble.classes)):
+            self.past.clear()
+            self._admit()
+            self._rebuild()
+        elif self.ensemble and classes > self.ensemble.classes:
+            self.ensemble.add_classes(classes)
+
+    def _review(self, ensemble: Ensemble) -> None:
+        rows = self.history.latest(self.period)
+        self.age += len(rows)
+        self.reduct.update(rows.values, rows.labels)
+        self._favour_reduct(ensemble)
+        self.rules.update(self.schema, rows.values, rows.labels, self._rule_features())
+        importances = choquet.importances(self.fusion.learned)
+        self.usual_importances += (importances - self.usual_importances) * 0.3
+        if self.age <= _RECOGNITION_LABELS:
+            self.past.choose(self.history.latest(self.age))
+        self.past.note_importance(importances[PAST])
+        if self.settings.measure == "learned":
+            self.rota.review(len(rows), self.fusion.learned.worth)
+        self.fusion.learned.worth[:] = 0
+        self._admit()
+        levels = window.latest(ensemble.panel.window, columns.RECENT)
+        if self.focus.review(
+            len(rows), ensemble.view, levels, len(self.schema.features), self.reduct.selected
+        ):
+            self._rebuild()
+        self._start_period()
+
+    def _refit(self, ensemble: Ensemble, fresh_labels: int) -> None:
+        """Put the ended concept by, and learn the new one from its change point."""
+        fresh = self.history.latest(fresh_labels)
+        if self.age + self.period - self.budget - len(fresh) >= _RECOGNITION_LABELS:
+            self.past.keep(ensemble.panel.concept, self.usual_importances * self.fusion.awake)
+        self.past.choose(fresh)
+        self.refits, self.age, self.rota = self.refits + 1, len(fresh), Rota()
+        self._admit(_REOPENED)
+        self._start_rules_over(fresh)
+        if len(self.schema.features) > len(ensemble.view.columns):
+            self.focus.start_over()
+        panel.mark_change(ensemble.panel, len(fresh))
+        ensemble.replay(self._assemble(ensemble), fresh)
+        self._start_period()
+
+    def _rebuild(self) -> None:
+        """Choose the view anew, and teach a new panel the present concept's part of the history."""
+        fresh = self.history.latest(self.age + (self.period - self.budget if self.budget else 0))
+        known = self.history.latest() or Rows(
+            np.full((1, len(self.schema.features)), np.nan), np.zeros(1, np.int32)
+        )
+        categorical, classes = np.array(self.schema.categorical, np.bool_), len(self.schema.classes)
+        view, followed = self.focus.choose(known, len(fresh), categorical, classes, self.reduct.selected)
+        older, self.ensemble = self.ensemble, Ensemble.new(view, followed, classes, len(fresh))
+        if older:
+            self.ensemble.inherit(older, keep_trend=len(known) > history.KEPT)
+        self._favour_reduct(self.ensemble)
+        self.ensemble.replay(self._assemble(self.ensemble), fresh)
+
+    def _admit(self, reopened: float = 0.0) -> None:
+        learned = self.settings.measure == "learned"
+        awake = self.rota.awake | (not learned)
+        awake[[TREND, ECHO]] &= self.settings.ordered
+        awake[PAST] &= bool(self.past.concepts)
+        fusion.admit(self.fusion, awake, not learned, reopened)
+
+    def _start_period(self) -> None:
+        self.history.make_room()
+        shortest = _PERIOD_AFTER_CHANGE if self.refits else 2
+        self.period = self.budget = min(max(self.age, shortest), _LONGEST_PERIOD)
+        self._parts = None
+
+    def _start_rules_over(self, rows: Rows) -> None:
+        self.reduct.restart(rows.values, rows.labels)
+        self.rules.refit(self.schema, rows.values, rows.labels, self._rule_features())
+
+    def _favour_reduct(self, ensemble: Ensemble) -> None:
+        ensemble.view.favoured[:] = [
+            feature in self.reduct.selected for feature in ensemble.view.columns.tolist()
+        ]
+
+    def _rule_features(self) -> list[int]:
+        """The reduct, then the features that say most alone."""
+        useful: list[int] = []
+        if self.ensemble:
+            view = self.ensemble.view
+            order = np.argsort(-view.information, kind="stable")
+            useful = view.columns[order[view.relevance[order] > 0.9]].tolist()
+        return list(dict.fromkeys(self.reduct.selected + useful))[:_RULE_FEATURES]

@@ -1,0 +1,58 @@
+"""Corrects the winning class's probability by how often such claims have come true of late."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F32
+from driftline.kernels import subkernel
+
+_KNOTS = 11
+_MEMORY = 400
+_PRIOR_LABELS = 15
+
+
+class Calibration(NamedTuple):
+    """At evenly spaced confidences; between them the correction is interpolated."""
+
+    corrections: F32
+    support: F32
+
+
+def create() -> Calibration:
+    return Calibration(np.zeros(_KNOTS, np.float32), np.full(_KNOTS, _PRIOR_LABELS, np.float32))
+
+
+@subkernel
+def _corrected(model: Calibration, confidence: float) -> tuple[float, int, float]:
+    """The corrected confidence, the knot below it, and its distance from that knot."""
+    knot = min(int(confidence * (_KNOTS - 1)), _KNOTS - 2)
+    beyond = confidence * (_KNOTS - 1) - knot
+    return (
+        confidence + model.corrections[knot] * (1 - beyond) + model.corrections[knot + 1] * beyond,
+        knot,
+        beyond,
+    )
+
+
+@subkernel
+def apply(model: Calibration, probabilities: F32, leader: int) -> None:
+    """Correct the leader's probability and scale the others to fit. The leader stays ahead."""
+    rest, runner_up = 0.0, 0.0
+    for label in range(len(probabilities)):
+        if label != leader:
+            rest, runner_up = rest + probabilities[label], max(runner_up, probabilities[label])
+    if rest > 0:
+        wanted = _corrected(model, 1 - rest)[0]
+        wanted = max(min(wanted, 1 - rest / 8), runner_up / (runner_up + rest) + 1e-4)
+        for label in range(len(probabilities)):
+            probabilities[label] *= (1 - wanted) / rest
+        probabilities[leader] = wanted
+
+
+@subkernel
+def learn(model: Calibration, confidence: float, right: bool) -> None:
+    corrected, below, beyond = _corrected(model, confidence)
+    for knot, share in ((below, 1 - beyond), (below + 1, beyond)):
+        model.support[knot] = min(model.support[knot] + share, _MEMORY)
+        model.corrections[knot] += (right - corrected) * share / model.support[knot]

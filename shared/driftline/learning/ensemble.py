@@ -1,0 +1,94 @@
+"""The Choquet ensemble of one stream: it holds the kernel's state, and rebuilds or refits it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from driftline.arrays import F32, F64, I32, I64, Flags
+from driftline.fuzzy import RuleBase
+from driftline.kernels import unchecked
+from driftline.lanes import padded
+from driftline.learning import loop, panel, sequence, tickets
+from driftline.learning.concept import Concept
+from driftline.learning.fusion import Fusion
+from driftline.learning.history import History
+from driftline.learning.members import growing
+from driftline.learning.panel import Panel
+from driftline.learning.sequence import Sequence
+from driftline.learning.view import View
+from driftline.tables.rows import Rows
+
+_compiled: list[Callable[..., Any]] = []
+
+
+@dataclass
+class Ensemble:
+    panel: Panel
+    sequence: Sequence
+    _scratch: loop.Scratch = field(init=False)
+    _workshop: growing.Workshop = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._scratch = loop.new_scratch(self.classes)
+        self._workshop = growing.create(len(self.view.columns), padded(self.classes))
+
+    @classmethod
+    def new(cls, view: View, trend_columns: I32, classes: int, replayed: int) -> "Ensemble":
+        return cls(panel.create(view, classes, replayed), sequence.create(view, trend_columns, classes))
+
+    @property
+    def view(self) -> View:
+        return self.panel.concept.row_view
+
+    @property
+    def classes(self) -> int:
+        return int(self.sequence.tickets.opinions.shape[1])
+
+    def add_classes(self, classes: int) -> None:
+        """Take in further classes; they must fit the lanes that the present ones occupy."""
+        self.panel.concept.point.known[:classes] = 1
+        self.sequence = self.sequence._replace(tickets=tickets.with_classes(self.sequence.tickets, classes))
+        self._scratch = loop.new_scratch(classes)
+
+    def inherit(self, older: "Ensemble", keep_trend: bool) -> None:
+        """Take over what an older ensemble knew about the order of records, as far as it still fits."""
+        own, its = self.sequence, older.sequence
+        own.echo.terms[:], own.echo.certainty[:] = its.echo.terms, its.echo.certainty
+        same_columns = np.array_equal(self.view.columns, older.view.columns)
+        same_kinds = same_columns and np.array_equal(self.view.categorical, older.view.categorical)
+        same_trend = keep_trend or np.array_equal(own.trend.columns, its.trend.columns)
+        if same_kinds and same_trend and self.classes == older.classes:
+            self.sequence = its
+
+    def parts(self, past: Concept | None, fusion: Fusion, rules: RuleBase, history: History) -> loop.Parts:
+        return loop.Parts(
+            self.panel, past or self.panel.concept, self.sequence, fusion, rules, history, self._scratch
+        )
+
+    def run(
+        self,
+        parts: loop.Parts,
+        rows: tuple[F64, I64, Flags, I32],
+        probabilities: F32,
+        choices: I32,
+        span: range,
+        budget: int,
+    ) -> tuple[int, int]:
+        """`loop.run` with the panel's maintenance; gives the next row and the budget left."""
+        row, stop = span.start, span.stop
+        if not _compiled:
+            _compiled.append(unchecked(loop.run, parts, rows, probabilities, choices, row, stop, budget))
+        while row < stop and budget:
+            row, budget, due = _compiled[0](parts, rows, probabilities, choices, row, stop, budget)
+            if due:
+                panel.maintain(self.panel, parts.fusion.awake, self._workshop)
+        return row, budget
+
+    def replay(self, parts: loop.Parts, rows: Rows) -> None:
+        """Teach the panel rows that are in the history already."""
+        columns = (rows.values, np.full(len(rows), loop.REPLAYED), np.zeros(len(rows), np.bool_), rows.labels)
+        self.run(
+            parts, columns, np.zeros((0, 0), np.float32), np.zeros((2, 0), np.int32), range(len(rows)), 1
+        )

@@ -1,0 +1,65 @@
+"""Turns the members' opinions into one answer, and learns whom to trust."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F32, Flags, single
+from driftline.kernels import subkernel
+from driftline.learning import calibration, choquet, sugeno
+from driftline.learning.roster import MEMBERS, NAMES
+
+
+class Fusion(NamedTuple):
+    learned: choquet.Measure
+    by_accuracy: sugeno.Sugeno
+    uses_accuracy: Flags
+    """One flag: which of the two measures is in force."""
+    calibration: calibration.Calibration
+    awake: Flags
+
+
+def create() -> Fusion:
+    uses_accuracy, awake = np.zeros(1, np.bool_), np.zeros(MEMBERS, np.bool_)
+    return Fusion(choquet.create(), sugeno.create(), uses_accuracy, calibration.create(), awake)
+
+
+def admit(fusion: Fusion, awake: Flags, uses_accuracy: bool, reopened: float = 0.0) -> None:
+    """Set which members are consulted and which measure weighs them."""
+    if reopened or (awake != fusion.awake).any():
+        choquet.admit(fusion.learned, awake, reopened)
+    if uses_accuracy:
+        sugeno.complete(fusion.by_accuracy, awake)
+    fusion.awake[:], fusion.uses_accuracy[0] = awake, uses_accuracy
+
+
+def importances(fusion: Fusion) -> dict[str, float]:
+    """Each member's Shapley value in the measure in force."""
+    if fusion.uses_accuracy[0]:
+        return dict(zip(NAMES, sugeno.importances(fusion.by_accuracy).tolist(), strict=True))
+    return dict(zip(NAMES, choquet.importances(fusion.learned).tolist(), strict=True))
+
+
+@subkernel
+def integrate(fusion: Fusion, opinions: F32, integrals: F32) -> tuple[int, float]:
+    """Fill the integral for each row of (classes, members) opinions; give the leader and their sum."""
+    leader, total = 0, single(0)
+    for label in range(len(opinions)):
+        if fusion.uses_accuracy[0]:
+            integrals[label] = sugeno.integrate(fusion.by_accuracy, opinions[label])
+        else:
+            integrals[label] = choquet.integrate(fusion.learned, opinions[label])
+        integrals[label] += single(1e-9)
+        total += integrals[label]
+        leader = label if integrals[label] > integrals[leader] else leader
+    return leader, total
+
+
+@subkernel
+def learn(fusion: Fusion, opinions: F32, integrals: F32, leader: int, total: float, label: int) -> None:
+    """Judge `opinions`, given what `integrate` made of them."""
+    calibration.learn(fusion.calibration, np.float64(integrals[leader] / total), leader == label)
+    if fusion.uses_accuracy[0]:
+        sugeno.learn(fusion.by_accuracy, opinions, label)
+    else:
+        choquet.learn(fusion.learned, opinions, integrals, label)

@@ -1,0 +1,97 @@
+"""Naive Bayes over each column's cells, with counts that fade."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F32, single
+from driftline.kernels import subkernel
+from driftline.learning import vectors
+from driftline.learning.view import Point, View
+
+_SMOOTHING = 0.5
+_MEMORY = 1024
+PLAIN, SQUARED = range(2)
+
+
+class Bayes(NamedTuple):
+    counts: F32
+    """(cells, classes)"""
+    logs: F32
+    """log(1 + count / _SMOOTHING), so 0 for an unseen cell."""
+    class_counts: F32
+    baselines: F32
+    """By class, the part of the logit that no cell affects."""
+    occupied: F32
+    """By column, how many of its cells have been seen."""
+    masses: F32
+    """The sums of the labels' weights and of their squares, as of the last `fade`."""
+
+
+def create(view: View, class_room: int) -> Bayes:
+    table, width = (view.first_cells[-1], class_room), len(view.columns)
+    return Bayes(
+        np.zeros(table, np.float32),
+        np.zeros(table, np.float32),
+        np.zeros(class_room, np.float32),
+        np.zeros(class_room, np.float32),
+        np.ones(width, np.float32),
+        np.zeros(2, np.float32),
+    )
+
+
+def forget(model: Bayes) -> None:
+    for table in (model.counts, model.logs, model.class_counts, model.baselines, model.masses):
+        table[:] = 0
+
+
+@subkernel
+def predict(model: Bayes, view: View, point: Point, probabilities: F32) -> None:
+    vectors.copy(probabilities, model.baselines)
+    for column in range(len(point.cells)):
+        vectors.add_scaled(probabilities, model.logs[point.cells[column]], view.relevance[column])
+    vectors.softmax(probabilities, point.known)
+
+
+@subkernel
+def learn(model: Bayes, view: View, point: Point, label: int) -> None:
+    for cell in point.cells:
+        _set_count(model, cell, label, model.counts[cell, label] + single(1))
+    model.class_counts[label] += 1
+    _set_baseline(model, view, label)
+
+
+@subkernel
+def _set_count(model: Bayes, cell: int, label: int, count: float) -> None:
+    model.counts[cell, label] = count
+    model.logs[cell, label] = math.log(single(1) + count / single(_SMOOTHING))
+
+
+@subkernel
+def _set_baseline(model: Bayes, view: View, label: int) -> None:
+    open_columns, cells = single(0), single(0)
+    for column in range(len(view.relevance)):
+        open_columns += view.relevance[column]
+        cells += view.relevance[column] * model.occupied[column]
+    count, mean_cells = model.class_counts[label], cells / max(open_columns, 1e-6)
+    model.baselines[label] = math.log(count + 1) - open_columns * math.log(
+        count / _SMOOTHING + mean_cells + 1e-6
+    )
+
+
+@subkernel
+def fade(model: Bayes, view: View) -> None:
+    """Scale the counts down to the member's memory."""
+    labels = vectors.total(model.class_counts)
+    keep = min(single(1), single(_MEMORY) / max(labels, single(1)))
+    model.masses[SQUARED] = (model.masses[SQUARED] + labels - model.masses[PLAIN]) * keep * keep
+    model.masses[PLAIN] = labels * keep
+    vectors.scale(model.class_counts, keep)
+    for cell in range(len(model.counts) if keep < 1 else 0):
+        for label in range(len(model.class_counts) if vectors.total(model.counts[cell]) > 0 else 0):
+            count = model.counts[cell, label] * keep
+            if count > 0:
+                _set_count(model, cell, label, count if count > 0.01 else single(0))
+    for label in range(len(model.class_counts)):
+        _set_baseline(model, view, label)

@@ -1,0 +1,89 @@
+"""Bets that a record is of the same class as the one before it.
+
+The odds are learned from how long the current run of that class has lasted and from how far the
+record lies from the previous one. Otherwise it follows a fallback opinion. Where the previous label
+has not come yet, the ensemble's own belief about that record stands in for it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F32, I32, single
+from driftline.kernels import subkernel
+from driftline.learning import vectors
+
+_RUNS = 32
+_DISTANCES = 16
+_RATE = 0.5
+_RUN, _LEADER = range(2)
+
+
+class Echo(NamedTuple):
+    belief: F32
+    """Class probabilities of the previous record."""
+    previous_levels: F32
+    usual_distance: F32
+    marks: I32
+    terms: F32
+    """Log-odds: a constant, then one for each run length, then one for each band of distance."""
+    certainty: F32
+    """By term, its fading sum of squared gradients, which slows its learning."""
+    cells: I32
+    """The terms that apply to the record last predicted."""
+    stay: F32
+
+
+def create(width: int, class_room: int) -> Echo:
+    terms = 1 + _RUNS + _DISTANCES
+    return Echo(
+        np.zeros(class_room, np.float32),
+        np.zeros(width, np.float32),
+        np.ones(1, np.float32),
+        np.zeros(2, np.int32),
+        np.zeros(terms, np.float32),
+        np.ones(terms, np.float32),
+        np.zeros(3, np.int32),
+        np.zeros(1, np.float32),
+    )
+
+
+@subkernel
+def predict(model: Echo, levels: F32, weights: F32, fallback: F32, probabilities: F32) -> None:
+    distance = single(1e-9)
+    for column in range(len(levels)):
+        distance += (
+            weights[column] * min(abs(levels[column] - model.previous_levels[column]), single(2))
+        ) ** 2
+        model.previous_levels[column] = levels[column]
+    model.usual_distance[0] += (distance - model.usual_distance[0]) * single(1 / 128)
+    band = int(math.log(distance / model.usual_distance[0]) * 2 + 11)
+    model.cells[1] = 1 + min(model.marks[_RUN], _RUNS - 1)
+    model.cells[2] = 1 + _RUNS + min(max(band, 0), _DISTANCES - 1)
+    logit = model.terms[0] + model.terms[model.cells[1]] + model.terms[model.cells[2]]
+    stay = model.stay[0] = 1 / (1 + math.exp(-min(max(logit, -6), 6)))
+    vectors.copy(probabilities, fallback)
+    vectors.scale(probabilities, 1 - stay)
+    vectors.add_scaled(probabilities, model.belief, stay)
+
+
+@subkernel
+def observe(model: Echo, belief: F32, leader: int, label: int) -> None:
+    """Note the record just predicted: its label if it has one, else the ensemble's belief."""
+    for other in range(len(belief)):
+        model.belief[other] = belief[other] if label < 0 else single(other == label)
+    leader = leader if label < 0 else label
+    model.marks[_RUN] = min(model.marks[_RUN] + 1, _RUNS) if leader == model.marks[_LEADER] else 0
+    model.marks[_LEADER] = leader
+
+
+@subkernel
+def learn(model: Echo, cells: I32, stay: float, given: float, fallback_given: float) -> None:
+    """`given` and `fallback_given` are the probabilities that the true label had."""
+    stayed = min(max(1 - (1 - stay) * (fallback_given + 1e-3) / (given + 1e-3), 0), 1)
+    for cell in cells:
+        model.certainty[cell] = model.certainty[cell] * 0.999 + (stayed - stay) ** 2
+        model.terms[cell] = min(
+            max(model.terms[cell] + _RATE * (stayed - stay) / math.sqrt(model.certainty[cell] + 0.1), -6), 6
+        )

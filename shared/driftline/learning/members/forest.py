@@ -1,0 +1,88 @@
+"""A small forest whose trees are regrown from the window in turn. Between times the leaves keep learning."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline import lanes
+from driftline.arrays import F32, I32, U8, single
+from driftline.batch import MAX_CATEGORIES
+from driftline.kernels import subkernel
+from driftline.lanes import WIDTH
+from driftline.learning import vectors
+from driftline.learning.view import Point, View
+
+TREES = 8
+LEAVES = 96
+NODES = 2 * LEAVES - 1
+COLUMN, CHILD, LEAF = range(3)
+_LEAF_MEMORY = single(128)
+
+
+class Forest(NamedTuple):
+    nodes: U8
+    """(trees, nodes, 3). A leaf is its own child."""
+    thresholds: F32
+    """(trees, nodes). Inputs above it go to the child after CHILD; infinite at a leaf."""
+    depths: I32
+    ranks: U8
+    """(trees, categorical columns, 1 + code): a tree ranks the categories, then splits the ranks."""
+    rank_rows: I32
+    """By column, its place in `ranks`, or -1 for a number."""
+    votes: F32
+    """(trees, leaves, classes): probabilities."""
+    support: F32
+    """(trees, leaves): how many labels the votes rest on."""
+    reached: U8
+    """By tree, the node where the point last predicted ended."""
+    inputs: F32
+
+
+def create(view: View, class_room: int) -> Forest:
+    return Forest(
+        np.zeros((TREES, NODES, 3), np.uint8),
+        np.full((TREES, NODES), np.inf, np.float32),
+        np.zeros(TREES, np.int32),
+        np.zeros((TREES, view.categorical.sum(), MAX_CATEGORIES + 1), np.uint8),
+        np.where(view.categorical, np.cumsum(view.categorical) - 1, -1).astype(np.int32),
+        np.zeros((TREES, LEAVES, class_room), np.float32),
+        np.zeros((TREES, LEAVES), np.float32),
+        np.zeros(TREES, np.uint8),
+        np.zeros((TREES, len(view.columns)), np.float32),
+    )
+
+
+@subkernel
+def predict(model: Forest, point: Point, probabilities: F32) -> None:
+    deepest = 0
+    for tree in range(TREES):
+        model.reached[tree] = 0
+        deepest = max(deepest, model.depths[tree])
+    for column in range(len(point.levels)):
+        level, row = point.levels[column], model.rank_rows[column]
+        for tree in range(TREES):
+            model.inputs[tree, column] = level if row < 0 else single(model.ranks[tree, row, int(level + 1)])
+    # All trees descend together and without branches, so the CPU overlaps their steps.
+    for _ in range(deepest):
+        for tree in range(TREES):
+            node = model.reached[tree]
+            above = model.inputs[tree, model.nodes[tree, node, COLUMN]] > model.thresholds[tree, node]
+            model.reached[tree] = model.nodes[tree, node, CHILD] + above
+    vectors.fill(probabilities, 0)
+    for tree in range(TREES):
+        leaf = model.nodes[tree, model.reached[tree], LEAF]
+        vectors.add_scaled(probabilities, model.votes[tree, leaf], single(1))
+    vectors.normalise(probabilities)
+
+
+@subkernel
+def learn(model: Forest, label: int) -> None:
+    for tree in range(TREES):
+        leaf = model.nodes[tree, model.reached[tree], LEAF]
+        model.support[tree, leaf] = min(model.support[tree, leaf] + single(1), _LEAF_MEMORY)
+        share = single(1) / model.support[tree, leaf]
+        votes = model.votes[tree, leaf]
+        # The tiny addition keeps fading votes out of the slow denormal range.
+        for at in range(0, len(votes), WIDTH):
+            lanes.store(votes, at, lanes.load(votes, at) * (single(1) - share) + 1e-12)
+        votes[label] += share

@@ -1,0 +1,62 @@
+"""Inputs for a linear member that uses the order of records: how each number stands against its
+own recent past, and the previous label. They are worked out when a record arrives and need no labels.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F32, F64, I32, single
+from driftline.kernels import subkernel
+from driftline.lanes import padded
+from driftline.learning import view as viewing
+from driftline.learning.view import Point, View
+
+MOST_COLUMNS = 8
+_RATES = (1.0, 1 / 4, 1 / 16, 1 / 64)
+_PER_COLUMN = len(_RATES) + 1
+
+
+class Trend(NamedTuple):
+    columns: I32
+    """The view's columns that are followed."""
+    averages: F32
+    """(columns, rates): moving averages, in spreads."""
+    scales: F32
+    """By column, its usual distance from those averages."""
+    dense: F32
+    cells: I32
+    """1 + the previous record's label, or 0 if that is not known yet."""
+
+
+def create(columns: I32) -> Trend:
+    return Trend(
+        columns,
+        np.zeros((len(columns), len(_RATES)), np.float32),
+        np.ones(len(columns), np.float32),
+        np.zeros(padded(len(columns) * _PER_COLUMN + 1), np.float32),
+        np.zeros(1, np.int32),
+    )
+
+
+@subkernel
+def advance(trend: Trend, view: View, row: F64, point: Point) -> None:
+    """Fill `trend.dense` for the record that has just arrived."""
+    for index in range(len(trend.columns)):
+        column, averages = trend.columns[index], trend.averages[index]
+        inputs = trend.dense[index * _PER_COLUMN :]
+        offset = viewing.deviation(view, column, row[view.columns[column]])
+        value = averages[0] if math.isnan(offset) else single(min(max(offset, -100), 100))
+        size = single(0)
+        for horizon in range(len(_RATES)):
+            inputs[horizon] = value - averages[horizon]
+            averages[horizon] += single(_RATES[horizon]) * inputs[horizon]
+            size += abs(inputs[horizon])
+        # One factor for all horizons tames outliers yet keeps the sign of any weighted sum of them.
+        factor = single(4) / (size + trend.scales[index] * single(0.5) + single(1e-9))
+        for horizon in range(len(_RATES)):
+            inputs[horizon] *= factor
+        trend.scales[index] += (size - trend.scales[index]) * single(1 / 64) + single(1e-12)
+        inputs[len(_RATES)] = point.levels[column]
+    trend.dense[len(trend.columns) * _PER_COLUMN] = 1

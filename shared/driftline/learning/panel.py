@@ -1,0 +1,126 @@
+"""The members that learn from labelled rows alone, and so can be built again from the history."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F32, I64, U64, Flags, signed
+from driftline.kernels import subkernel
+from driftline.lanes import padded
+from driftline.learning import concept, relevance, vectors, view, window
+from driftline.learning.members import bayes, forest, growing, linear, neighbours, network
+from driftline.learning.roster import DISTANT, FAST, FOREST, MIDDLE, NETWORK, RECENT, SLOW
+from driftline.learning.window import NEWEST, SINCE_CHANGE
+
+_LABELS, _NEXT_RATING, _NEXT_TREE, _TREES_GROWN = range(4)
+_LONGEST_WAIT = 256
+
+
+class Panel(NamedTuple):
+    concept: concept.Concept
+    window: window.Window
+    fast: linear.Linear
+    neighbours: neighbours.Neighbours
+    clock: I64
+    seed: U64
+
+
+def create(row_view: view.View, classes: int, replayed: int) -> Panel:
+    """A panel that is about to learn `replayed` rows in one go."""
+    current, width = concept.create(row_view, padded(classes)), len(row_view.columns)
+    current.point.known[:classes] = 1
+    fast = concept.linear_over(row_view, current.point, linear.FAST)
+    return Panel(
+        current, window.create(width), fast, neighbours.create(width), _clock(replayed), np.ones(1, np.uint64)
+    )
+
+
+def mark_change(panel: Panel, fresh: int) -> None:
+    """Let go of what came before the latest `fresh` labels, which are about to be learned again.
+
+    The network and the linear members keep their weights: most changes leave much of a concept standing.
+    """
+    window.mark_change(panel.window, fresh)
+    bayes.forget(panel.concept.bayes)
+    linear.loosen(panel.concept.slow)
+    panel.clock[:] = _clock(fresh)
+
+
+def _clock(replayed: int) -> I64:
+    clock = np.zeros(4, np.int64)
+    clock[_NEXT_TREE] = replayed
+    return clock
+
+
+@subkernel
+def predict(panel: Panel, awake: Flags, opinions: F32) -> None:
+    """Consult the members that need their own prediction in order to learn."""
+    point = panel.concept.point
+    concept.predict(panel.concept, awake[NETWORK], awake[FOREST], opinions)
+    linear.predict(panel.fast, point.dense, point.cells, point.known, opinions[FAST])
+
+
+@subkernel
+def predict_by_neighbours(panel: Panel, awake: Flags, opinions: F32) -> None:
+    farthest = DISTANT if awake[DISTANT] else MIDDLE if awake[MIDDLE] else RECENT
+    model, points, spans = panel.neighbours, panel.window, neighbours.SPANS
+    neighbours.measure(model, panel.concept.row_view, points, panel.concept.point, spans[farthest - RECENT])
+    for member in range(RECENT, farthest + 1):
+        span = spans[member - RECENT]
+        if member == MIDDLE:
+            span = min(span, max(points.marks[SINCE_CHANGE], 1))
+        neighbours.predict(model, points, member - RECENT, span, opinions[member])
+    # The echo falls back on the distant neighbours, so they need an opinion even while they rest.
+    vectors.copy(opinions[DISTANT], opinions[farthest])
+
+
+@subkernel
+def learn(panel: Panel, awake: Flags, opinions: F32, label: int) -> None:
+    current, points, point = panel.concept, panel.window, panel.concept.point
+    bayes.learn(current.bayes, current.row_view, point, label)
+    linear.learn(current.slow, point.dense, point.cells, point.known, opinions[SLOW], label)
+    linear.learn(panel.fast, point.dense, point.cells, point.known, opinions[FAST], label)
+    window.append(points, point, label)
+    if awake[FOREST]:
+        forest.learn(current.forest, label)
+    for rehearsal in range(1 + network.REHEARSALS if awake[NETWORK] else 0):
+        if rehearsal:
+            place = points.marks[NEWEST] + vectors.random_below(panel.seed, points.marks[SINCE_CHANGE])
+            for column in range(len(point.levels)):
+                point.levels[column] = points.levels[column, place]
+            label = signed(points.labels[place])
+            view.expand(current.row_view, point)
+            network.predict(current.network, current.row_view, point, opinions[NETWORK])
+        network.learn(current.network, current.row_view, point, opinions[NETWORK], label)
+
+
+@subkernel
+def count_label(panel: Panel, awake: Flags) -> bool:
+    """Count a label, and say whether `maintain` is due."""
+    clock = panel.clock
+    clock[_LABELS] += 1
+    tree_due = awake[FOREST] and clock[_LABELS] >= clock[_NEXT_TREE]
+    return bool(tree_due or clock[_LABELS] >= clock[_NEXT_RATING])
+
+
+def maintain(panel: Panel, awake: Flags, workshop: growing.Workshop) -> None:
+    """Rate the columns and regrow a tree when due: often on a young concept, when both are cheap."""
+    current, clock = panel.concept, panel.clock
+    labels, next_rating, next_tree, grown = clock.tolist()
+    if labels >= next_rating:
+        relevance.review(current.row_view, current.bayes)
+        neighbours.weigh(panel.neighbours, current.row_view)
+        clock[_NEXT_RATING] = labels + min(max(16, labels // 4), _LONGEST_WAIT)
+    if awake[FOREST] and labels >= next_tree:
+        span = int(panel.window.marks[SINCE_CHANGE])
+        for tree in range(grown, max(grown + 1, forest.TREES)):
+            growing.grow(
+                current.forest,
+                tree % forest.TREES,
+                panel.window,
+                current.row_view.gates,
+                workshop,
+                panel.seed,
+            )
+        clock[_TREES_GROWN] = tree + 1
+        clock[_NEXT_TREE] = labels + min(max(8, span // 6), _LONGEST_WAIT)

@@ -1,0 +1,53 @@
+"""Rests the costly members while they add less than they cost, and tries them again later.
+
+Costs are fixed figures, not measured times, so that results never depend on the machine's load.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from driftline.arrays import F32, F64, I64, Flags
+from driftline.learning.roster import DISTANT, ECHO, FOREST, MEMBERS, MIDDLE, NETWORK, PAST, TREND
+
+_COSTS = {FOREST: 3.0, DISTANT: 2.0, NETWORK: 1.5, PAST: 1.5, TREND: 1.0, MIDDLE: 0.6}
+"""Roughly, microseconds a record on ten features."""
+_PRICE = 2e-4
+"""The squared error a label that a member must save for each microsecond."""
+_TRIAL = 512
+_FIRST_REST = 1024
+_LONGEST_REST = 4096
+_FADE = 0.7
+
+
+@dataclass(slots=True)
+class Rota:
+    awake: Flags = field(default_factory=lambda: np.ones(MEMBERS, np.bool_))
+    waits: I64 = field(default_factory=lambda: np.full(MEMBERS, _TRIAL))
+    """Labels until a member's trial or rest is over."""
+    rests: I64 = field(default_factory=lambda: np.full(MEMBERS, _FIRST_REST))
+    worth: F64 = field(default_factory=lambda: np.zeros(MEMBERS))
+    judged: F64 = field(default_factory=lambda: np.zeros(MEMBERS))
+    """The labels that `worth` was gathered over; both fade."""
+
+    def review(self, labels: int, worth: F32) -> None:
+        """Take the squared error that each member has saved over the latest `labels`."""
+        self.worth = self.worth * _FADE + worth[:MEMBERS]
+        # The echo mostly repeats the distant neighbours, which hides what they are worth.
+        self.worth[DISTANT] += max(worth[ECHO], 0)
+        self.judged = self.judged * _FADE + labels
+        self.waits -= labels
+        for member, cost in _COSTS.items():
+            if self.waits[member] <= 0:
+                self._decide(member, self.worth[member] / self.judged[member] / (cost * _PRICE))
+
+    def _decide(self, member: int, value_for_cost: float) -> None:
+        if not self.awake[member]:
+            # A past concept only grows less useful as the present one is learned.
+            self.awake[member] = member != PAST
+            self.waits[member], self.worth[member], self.judged[member] = _TRIAL, 0, 0
+        elif value_for_cost > 2:
+            self.rests[member] = _FIRST_REST
+        elif value_for_cost < 1 and not (member == MIDDLE and self.awake[DISTANT]):
+            self.awake[member], self.waits[member] = False, self.rests[member]
+            self.rests[member] = min(2 * self.rests[member], _LONGEST_REST)

@@ -1,0 +1,72 @@
+"""The members that depend on the order in which records arrived, and so cannot be relearned from labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F32, F64, I32, Flags
+from driftline.kernels import subkernel
+from driftline.lanes import padded
+from driftline.learning import tickets, vectors
+from driftline.learning.members import echo, linear, trend
+from driftline.learning.panel import Panel
+from driftline.learning.roster import DISTANT, ECHO, MEMBERS, SLOW, TREND
+from driftline.learning.view import View
+
+
+class Sequence(NamedTuple):
+    trend: trend.Trend
+    trend_model: linear.Linear
+    echo: echo.Echo
+    tickets: tickets.Tickets
+
+
+def create(view: View, trend_columns: I32, classes: int) -> Sequence:
+    followed, room = trend.create(trend_columns), padded(classes)
+    return Sequence(
+        followed,
+        linear.create(len(followed.dense), np.ones(room + 1, np.bool_), room, linear.TREND),
+        echo.create(len(view.columns), room),
+        tickets.create(classes, len(followed.dense)),
+    )
+
+
+@subkernel
+def predict(sequence: Sequence, panel: Panel, awake: Flags, row: F64, opinions: F32) -> None:
+    point, followed = panel.concept.point, sequence.trend
+    trend.advance(followed, panel.concept.row_view, row, point)
+    if awake[TREND]:
+        linear.predict(sequence.trend_model, followed.dense, followed.cells, point.known, opinions[TREND])
+    if awake[ECHO]:
+        echo.predict(sequence.echo, point.levels, panel.neighbours.weights, opinions[DISTANT], opinions[ECHO])
+
+
+@subkernel
+def write_ticket(sequence: Sequence, place: int, awake: Flags, opinions: F32) -> None:
+    table = sequence.tickets
+    for member in range(MEMBERS):
+        # A resting member may wake before the label comes, so it is given an opinion that can be judged.
+        speaker = member if awake[member] or member == DISTANT else SLOW
+        for label in range(table.opinions.shape[1]):
+            table.opinions[place, label, member] = opinions[speaker, label]
+    vectors.copy(table.trend_inputs[place], sequence.trend.dense)
+    table.cells[place, 0] = sequence.trend.cells[0]
+    for index in range(len(sequence.echo.cells)):
+        table.cells[place, 1 + index] = sequence.echo.cells[index]
+    table.stays[place] = sequence.echo.stay[0]
+
+
+@subkernel
+def learn(
+    sequence: Sequence, awake: Flags, place: int, known: F32, guess: F32, label: int, late: bool
+) -> None:
+    """Learn from the ticket at `place`. Unless the label is late, `guess` holds the trend's prediction."""
+    table = sequence.tickets
+    if awake[TREND]:
+        inputs, cells = table.trend_inputs[place], table.cells[place, :1]
+        if late:
+            linear.predict(sequence.trend_model, inputs, cells, known, guess)
+        linear.learn(sequence.trend_model, inputs, cells, known, guess, label)
+    if awake[ECHO]:
+        given = table.opinions[place, label]
+        echo.learn(sequence.echo, table.cells[place, 1:], table.stays[place], given[ECHO], given[DISTANT])

@@ -1,0 +1,71 @@
+"""What the members said about records that still wait for their labels.
+
+The measure must be judged on what was said at the time, or it would trust members that look good only
+in hindsight. The table is small. When labels take longer than it can hold, a ticket keeps its place
+until its label is well overdue, so a fair sample of records is still judged.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F32, F64, I32, I64
+from driftline.kernels import subkernel
+from driftline.learning.roster import MEMBER_ROOM
+
+PLACES = 256
+CURRENT = PLACES
+"""The place used by a record that needs no ticket or gets none."""
+NONE = -1
+_LATEST, _DELAY = range(2)
+
+
+class Tickets(NamedTuple):
+    records: I64
+    opinions: F32
+    """(places, classes, members)"""
+    trend_inputs: F32
+    cells: I32
+    """The trend's cell, then the echo's."""
+    stays: F32
+    pace: F64
+    """The latest record, and the usual number of records between a record and its label."""
+
+
+def create(classes: int, trend_width: int) -> Tickets:
+    return Tickets(
+        np.full(PLACES, NONE),
+        np.zeros((PLACES + 1, classes, MEMBER_ROOM), np.float32),
+        np.zeros((PLACES + 1, trend_width), np.float32),
+        np.zeros((PLACES + 1, 4), np.int32),
+        np.zeros(PLACES + 1, np.float32),
+        np.zeros(2),
+    )
+
+
+def with_classes(tickets: Tickets, classes: int) -> Tickets:
+    """With room for further classes, which no member has backed so far."""
+    added = classes - tickets.opinions.shape[1]
+    return tickets._replace(opinions=np.pad(tickets.opinions, [(0, 0), (0, added), (0, 0)]))
+
+
+@subkernel
+def issue(tickets: Tickets, record: int, waits: bool) -> int:
+    """The place for what is said about a record: CURRENT unless it waits for its label and one is free."""
+    tickets.pace[_LATEST], place = record, record % PLACES
+    holder = tickets.records[place]
+    if not waits or (holder != NONE and record - holder <= 2 * tickets.pace[_DELAY]):
+        return CURRENT
+    tickets.records[place] = record
+    return place
+
+
+@subkernel
+def redeem(tickets: Tickets, record: int) -> int:
+    """The place of a labelled record's ticket, or NONE."""
+    tickets.pace[_DELAY] += (max(tickets.pace[_LATEST] - record, 0) - tickets.pace[_DELAY]) / 16
+    place = record % PLACES
+    if tickets.records[place] != record:
+        return NONE
+    tickets.records[place] = NONE
+    return place

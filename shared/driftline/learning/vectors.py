@@ -1,0 +1,79 @@
+"""Small steps on vectors padded to whole lanes, shared by the members."""
+
+import numpy as np
+
+from driftline import lanes
+from driftline.arrays import F32, U64, signed, single
+from driftline.kernels import subkernel
+from driftline.lanes import WIDTH
+
+_LOWEST_LOGIT = -16.0
+
+
+@subkernel
+def dot(left: F32, right: F32) -> float:
+    sums = lanes.repeated(0)
+    for at in range(0, len(left), WIDTH):
+        sums += lanes.load(left, at) * lanes.load(right, at)
+    return lanes.total(sums)
+
+
+@subkernel
+def add_scaled(target: F32, source: F32, factor: float) -> None:
+    for at in range(0, len(target), WIDTH):
+        lanes.store(target, at, lanes.load(target, at) + lanes.load(source, at) * factor)
+
+
+@subkernel
+def scale(target: F32, factor: float) -> None:
+    for at in range(0, len(target), WIDTH):
+        lanes.store(target, at, lanes.load(target, at) * factor)
+
+
+@subkernel
+def fill(target: F32, value: float) -> None:
+    for at in range(0, len(target), WIDTH):
+        lanes.store(target, at, value)
+
+
+@subkernel
+def copy(target: F32, source: F32) -> None:
+    for at in range(0, len(target), WIDTH):
+        lanes.store(target, at, lanes.load(source, at))
+
+
+@subkernel
+def total(values: F32) -> float:
+    sums = lanes.repeated(0)
+    for at in range(0, len(values), WIDTH):
+        sums += lanes.load(values, at)
+    return lanes.total(sums)
+
+
+@subkernel
+def normalise(target: F32) -> None:
+    """Scale to a sum of 1; all zeros stay zeros."""
+    scale(target, single(1) / max(total(target), single(1e-30)))
+
+
+@subkernel
+def softmax(logits: F32, known: F32) -> None:
+    """Turn logits into probabilities over the classes where `known` is 1."""
+    peaks = lanes.repeated(-1e30)
+    for at in range(0, len(logits), WIDTH):
+        peaks = lanes.maximum(peaks, lanes.load(logits, at) + (lanes.load(known, at) - 1) * 1e30)
+    peak = lanes.greatest(peaks)
+    for at in range(0, len(logits), WIDTH):
+        # exp(x) as (1 + x/256)^256: within 2% wherever the probability matters, at a tenth of the cost.
+        power = 1 + lanes.minimum(lanes.maximum(lanes.load(logits, at) - peak, _LOWEST_LOGIT), 0) * (1 / 256)
+        for _ in range(8):
+            power *= power
+        lanes.store(logits, at, power * lanes.load(known, at))
+    normalise(logits)
+
+
+@subkernel
+def random_below(seed: U64, bound: int) -> int:
+    """The next number of a linear congruential generator whose state is `seed[0]`."""
+    seed[0] = seed[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return signed(((seed[0] >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))

@@ -1,0 +1,130 @@
+"""How the members see a row: robustly scaled, free of outliers, and weighted by relevance."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F32, F64, I32, Flags, single
+from driftline.batch import MAX_CATEGORIES
+from driftline.kernels import subkernel
+from driftline.lanes import padded
+
+BINS = 16
+MISSING = single(-(2.0**-20))
+"""The level of a missing value: next to the centre of a number, and just below the first category."""
+
+_LINEAR_UP_TO = 3.0
+_FARTHEST = 8.0
+_BINS_PER_DEVIATION = 3.2
+
+
+class View(NamedTuple):
+    """One entry per column that the members see."""
+
+    columns: I32
+    """Its place among the stream's features."""
+    categorical: Flags
+    centres: F64
+    spreads: F64
+    first_cells: I32
+    """Where its cells start, one for missing and then one per bin or category; last, the count of all."""
+    information: F32
+    """Its mutual information with the label, less what chance would give."""
+    relevance: F32
+    """The belief, 0 to 1, that it bears on the label."""
+    gates: F32
+    """Its relevance, but never so low that a member could not find a use for it."""
+    favoured: Flags
+    """Whether it is in the reduct, and so relevant whatever it shows alone."""
+
+
+class Point(NamedTuple):
+    """One row in the three forms that members take."""
+
+    levels: F32
+    """A number in spreads from its centre, a category's code, or MISSING."""
+    dense: F32
+    """The gated numbers in spreads, with 0 for the rest; then a constant 1, then padding."""
+    cells: I32
+    known: F32
+    """1 for each class that has been seen."""
+
+
+def create(columns: I32, categorical: Flags, sample: F64) -> View:
+    """A view of `columns`, scaled to suit the rows of `sample`."""
+    values, categorical = sample[:, columns], categorical[columns]
+    centres, spreads = location_and_spread(values)
+    # Twice the categories seen leaves room for new ones; any beyond that share the last cell.
+    codes = np.fmax.reduce(np.where(categorical, values, 0), axis=0, initial=0)
+    cell_counts = 1 + np.where(categorical, np.minimum(2 * codes + 4, MAX_CATEGORIES), BINS)
+    first_cells = np.concatenate([[0], np.cumsum(cell_counts)]).astype(np.int32)
+    information, relevance, gates = np.ones((3, len(columns)), np.float32)
+    favoured = np.zeros(len(columns), np.bool_)
+    return View(columns, categorical, centres, spreads, first_cells, information, relevance, gates, favoured)
+
+
+def location_and_spread(sample: F64) -> tuple[F64, F64]:
+    """Per column, the mean and standard deviation once the outer 2% at each end are pulled in.
+
+    A column that hardly ever moves is measured by its range instead. The spread of a constant is 0.
+    """
+    ordered = np.sort(np.clip(sample, -1e150, 1e150), axis=0)
+    present = ~np.isnan(ordered)
+    counts = present.sum(axis=0)
+    last, every = np.maximum(counts - 1, 0), np.arange(sample.shape[1])
+    trim = (counts + 42) // 50
+    low, high = ordered[trim, every], ordered[last - trim, every]
+    kept = np.where(present, np.clip(ordered, low, high) - low, 0)
+    means = kept.sum(axis=0) / np.maximum(counts, 1)
+    spreads = np.sqrt((np.where(present, kept - means, 0) ** 2).sum(axis=0) / np.maximum(counts, 1))
+    spreads = np.where(spreads > 0, spreads, (ordered[last, every] - ordered[0, every]) / 4)
+    return np.nan_to_num(low + means), np.nan_to_num(spreads)
+
+
+def empty_point(view: View, class_room: int) -> Point:
+    width = len(view.columns)
+    return Point(
+        np.zeros(width, np.float32),
+        np.zeros(padded(width + 1), np.float32),
+        np.zeros(width, np.int32),
+        np.zeros(class_room, np.float32),
+    )
+
+
+@subkernel
+def deviation(view: View, column: int, value: float) -> float:
+    """How many spreads `value` lies from the column's centre."""
+    return float((value - view.centres[column]) / max(view.spreads[column], 1e-300))
+
+
+@subkernel
+def read(view: View, row: F64, point: Point) -> None:
+    """Fill `point` from a row of raw values."""
+    for column in range(len(view.columns)):
+        value = row[view.columns[column]]
+        if math.isnan(value):
+            point.levels[column] = MISSING
+        elif view.categorical[column]:
+            point.levels[column] = value
+        else:
+            offset = deviation(view, column, value)
+            size = abs(offset)
+            if size > _LINEAR_UP_TO:
+                size = min(_LINEAR_UP_TO + 0.7 * math.log(size - _LINEAR_UP_TO + 1), _FARTHEST)
+            point.levels[column] = math.copysign(size, offset) if size > 1e-5 else 0
+    expand(view, point)
+
+
+@subkernel
+def expand(view: View, point: Point) -> None:
+    """Derive a point's other forms from its levels."""
+    for column in range(len(view.columns)):
+        level = point.levels[column]
+        offset, cell = single(0), int(level + 1)
+        if level != MISSING and not view.categorical[column]:
+            offset = level
+            cell = 1 + min(max(int(offset * single(_BINS_PER_DEVIATION) + BINS // 2), 0), BINS - 1)
+        point.dense[column] = offset * view.gates[column]
+        point.cells[column] = min(view.first_cells[column] + cell, view.first_cells[column + 1] - 1)
+    point.dense[len(view.columns)] = 1
