@@ -100,6 +100,15 @@ def test_a_column_of_gaps_takes_its_type_from_its_first_values(kind):
     assert model.score(*customers(1)) > 0.9
 
 
+@pytest.mark.parametrize("kind", [FuzzyAssociativeClassifier, PrimaryValueClassifier])
+def test_parts_that_each_hold_one_class_are_remembered_alike(kind):
+    values, labels = datasets.make_blobs(7500, centers=[(0, 0), (4, 0), (0, 4)], random_state=0)
+    model = kind()
+    for label in range(3):
+        model.partial_fit(values[labels == label], labels[labels == label])
+    assert model.score(values, labels) > 0.92
+
+
 def test_an_unseen_category_a_stray_word_and_an_infinity_count_as_gaps():
     frame, labels = customers(0)
     model = FuzzyAssociativeClassifier().fit(frame, labels)

@@ -76,7 +76,7 @@ class PrimaryValueClassifier(TableClassifier):
             for coverage in (_COVERAGES if self.min_coverage is None else [self.min_coverage])
         ]
         extracted = PrimaryValues.extract(self._rows, self._categorical, len(self.classes_), choices[0])
-        self.primary_values_ = extracted.tuned(self._rows.last(_TUNING_ROWS), choices)
+        self.primary_values_ = extracted.tuned(self._rows.sample(_TUNING_ROWS), choices)
 
     def _votes(self, values: F64) -> F64:
         winners, matches = self.primary_values_.classify(values)

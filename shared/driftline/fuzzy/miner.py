@@ -40,7 +40,7 @@ class MinerSettings:
     extra_rules: int
     """Rules a class may have beyond those that the paper's pruning keeps."""
     cover_rows: int
-    """The latest rows on which the extra rules are chosen."""
+    """The size of the sample on which extra rules are chosen and votes weighted."""
     radius_factor: float = 0.2
     """The paper's fac: a row farther than fac * sqrt(features / 2) from every cluster starts a new one."""
     move_tolerance: float = 0.1
@@ -93,7 +93,9 @@ class RuleMiner:
         priors = class_totals / class_totals.sum()
         shapes = with_shoulders(self.shapes)
         rules = pruning.candidate_rules(self.frequent, class_totals)
-        sample = fuzzify(shapes, used_items(shapes), self.window.last(self.settings.cover_rows), len(priors))
+        sample = fuzzify(
+            shapes, used_items(shapes), self.window.sample(self.settings.cover_rows), len(priors)
+        )
         rules = rules.take(
             pruning.with_cover(rules, pruning.strongest(rules), priors, sample, self.settings.extra_rules)
         )
@@ -114,7 +116,7 @@ class RuleMiner:
                 return True
         # A sample clears most features cheaply; the whole window has the last word on the rest.
         numbers = np.flatnonzero(~self.exact)
-        suspects = self._shifted(window.values[:: 1 + len(window) // _ROWS_TO_JUDGE_SCALE], numbers)
+        suspects = self._shifted(window.sample(_ROWS_TO_JUDGE_SCALE).values, numbers)
         return len(suspects) > 0 and len(self._shifted(window.values, suspects)) > 0
 
     def _shifted(self, values: F64, features: I64) -> I64:

@@ -10,13 +10,15 @@ from driftline.arrays import F32, F64, I64, U8
 from driftline.fuzzy import itemsets
 from driftline.fuzzy.items import FULL, Memberships
 from driftline.fuzzy.uwep import Frequent
-from driftline.kernels import kernel
+from driftline.kernels import kernel, subkernel
 
 # A rule's FCORR must be this many standard errors above none, or else plainly high.
 _STANDARD_ERRORS = 2.0
 _PLAINLY_HIGH = 0.3
 # A further rule must add this share to the cover that its class has.
 _LEAST_GAIN = 0.01
+# Stands in for the gain of a rule that has been taken.
+_CHOSEN = -1.0
 
 
 class Rules(NamedTuple):
@@ -72,7 +74,7 @@ def with_cover(rules: Rules, kept: I64, priors: F64, sample: Memberships, extra:
     """`kept`, and for each class up to `extra` rules that best explain the rows still left unexplained."""
     certainty = (rules.confidences - priors[rules.classes]) / (1 - priors[rules.classes])
     gains = np.full(len(rules.keys), np.inf)
-    gains[kept] = _KEPT
+    gains[kept] = _CHOSEN
     rule_starts = np.searchsorted(rules.classes, np.arange(len(priors) + 1))
     cover = np.zeros(sample.degrees.shape[1], np.float32)
     worth = (certainty**2 / FULL).astype(np.float32)
@@ -80,8 +82,24 @@ def with_cover(rules: Rules, kept: I64, priors: F64, sample: Memberships, extra:
     return np.flatnonzero(gains == _CHOSEN)
 
 
-_KEPT = -1.0
-_CHOSEN = -2.0
+@subkernel
+def _gain(items: I64, worth: np.float32, degrees: U8, start: int, stop: int, cover: F32) -> float:
+    """How much better than `cover` a rule explains the rows from `start` up to `stop`."""
+    first, second, third, gain = degrees[items[0]], degrees[items[1]], degrees[items[2]], np.float32(0)
+    for row in range(np.uint64(start), np.uint64(stop)):
+        explained = np.float32(min(first[row], second[row], third[row])) * worth
+        gain += max(explained - cover[row], np.float32(0))
+    return float(gain)
+
+
+@subkernel
+def _add_cover(items: I64, worth: np.float32, degrees: U8, start: int, stop: int, cover: F32) -> float:
+    """Raise `cover` to what a rule explains, and give its new sum."""
+    first, second, third, total = degrees[items[0]], degrees[items[1]], degrees[items[2]], np.float32(0)
+    for row in range(np.uint64(start), np.uint64(stop)):
+        cover[row] = max(cover[row], np.float32(min(first[row], second[row], third[row])) * worth)
+        total += cover[row]
+    return float(total)
 
 
 @kernel
@@ -90,36 +108,18 @@ def _cover(
 ) -> None:
     """Greedy cover. A rule's gain can only fall, so one whose last gain is not the best is passed over."""
     for label in range(len(starts) - 1):
-        rows = range(np.uint64(starts[label]), np.uint64(starts[label + 1]))
-        added = 0
-        while True:
-            covered = np.float32(0)
-            for row in rows:
-                covered += cover[row]
-            best, best_gain = -1, _LEAST_GAIN * float(covered)
+        start, stop, covered = starts[label], starts[label + 1], 0.0
+        for rule in range(rule_starts[label], rule_starts[label + 1]):
+            if gains[rule] == _CHOSEN:
+                covered = _add_cover(items[:, rule], worth[rule], degrees, start, stop, cover)
+        for _ in range(extra):
+            best, best_gain = -1, _LEAST_GAIN * covered
             for rule in range(rule_starts[label], rule_starts[label + 1]):
-                if gains[rule] == _KEPT:
-                    best = rule
-                    break
-                if gains[rule] > best_gain and added < extra:
-                    first, second, third = (
-                        degrees[items[0, rule]],
-                        degrees[items[1, rule]],
-                        degrees[items[2, rule]],
-                    )
-                    gain = np.float32(0)
-                    for row in rows:
-                        explained = np.float32(min(first[row], second[row], third[row])) * worth[rule]
-                        gain += max(explained - cover[row], np.float32(0))
-                    gains[rule] = gain
-                    if gain > best_gain:
-                        best, best_gain = rule, float(gain)
+                if gains[rule] > best_gain:
+                    gains[rule] = _gain(items[:, rule], worth[rule], degrees, start, stop, cover)
+                    if gains[rule] > best_gain:
+                        best, best_gain = rule, gains[rule]
             if best < 0:
                 break
-            added += gains[best] != _KEPT
             gains[best] = _CHOSEN
-            first, second, third = degrees[items[0, best]], degrees[items[1, best]], degrees[items[2, best]]
-            for row in rows:
-                cover[row] = max(
-                    cover[row], np.float32(min(first[row], second[row], third[row])) * worth[best]
-                )
+            covered = _add_cover(items[:, best], worth[best], degrees, start, stop, cover)

@@ -115,9 +115,10 @@ class PrimaryValues:
     def _decide(self, codes: I64, distances: F64) -> tuple[I64, I64]:
         matches, belonging = np.zeros(distances.shape, np.int64), np.zeros(distances.shape)
         for tally, column in zip(self.tallies, codes.T, strict=True):
-            strengths = _by_value(tally.belonging * tally.primary(self.thresholds), column)
-            matches += strengths > 0
-            np.maximum(belonging, strengths, out=belonging)
+            if (primary := tally.primary(self.thresholds)).any():
+                strengths = _by_value(tally.belonging * primary, column)
+                matches += strengths > 0
+                np.maximum(belonging, strengths, out=belonging)
         return np.lexsort((distances, -belonging, -matches))[:, 0], matches
 
     def _distances(self, values: F64) -> F64:

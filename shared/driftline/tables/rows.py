@@ -6,6 +6,8 @@ import numpy as np
 
 from driftline.arrays import F64, I32
 
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
 
 @dataclass(frozen=True, slots=True)
 class Rows:
@@ -21,6 +23,13 @@ class Rows:
 
     def last(self, count: int) -> "Rows":
         return self[max(len(self) - count, 0) :]
+
+    def sample(self, count: int) -> "Rows":
+        """At most so many rows from all over. Golden-ratio steps never fall in with a cycle in the data."""
+        if len(self) <= count:
+            return self
+        places = (np.arange(count) * _GOLDEN_RATIO % 1 * len(self)).astype(np.int64)
+        return Rows(self.values.take(places, axis=0), self.labels[places])
 
     def followed_by(self, later: "Rows") -> "Rows":
         """A copy of both. Features that only `later` has are missing in the earlier rows."""
