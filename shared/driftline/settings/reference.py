@@ -1,4 +1,4 @@
-"""Writes docs/settings.md from the settings' own definitions: `make settings-page`."""
+"""Writes the settings page: `python -m driftline.settings.reference > docs/settings.md`."""
 
 import ast
 import dataclasses
@@ -14,7 +14,7 @@ from driftline.settings import Settings
 _INTRODUCTION = """\
 # Settings
 
-<!-- Generated from shared/driftline/settings/ by `make settings-page`. -->
+<!-- Generated from shared/driftline/settings/ by `python -m driftline.settings.reference > docs/settings.md`. -->
 
 The defaults are meant to suit every stream. Settings come from three places, each overriding the one before:
 
@@ -25,7 +25,7 @@ The defaults are meant to suit every stream. Settings come from three places, ea
 | `--set section.key=value`, then a command's own flags | `--set records.label=outcome` |
 
 In a variable or flag, write a list as `a,b,c` or in JSON, and a table in JSON. `--set` also reaches one entry of
-a table, as in `--set records.types.zip=category`. `DRIFTLINE_BROKER` is short for `DRIFTLINE_KAFKA_BROKER`.
+a table, as in `--set records.streams.orders.label=outcome`. `DRIFTLINE_BROKER` is short for `DRIFTLINE_KAFKA_BROKER`.
 
 An unknown key, or an unknown `DRIFTLINE_` variable, is an error that names it. The exceptions are
 `DRIFTLINE_DATA` (see [replay](replay.md#sources)), `DRIFTLINE_REFERENCE` (used by the tests) and the variables

@@ -14,7 +14,7 @@ MAX_EXACT = 2.0**53
 
 _BOOLEANS = {"true": True, "false": False}
 _OTHER_MARK: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
-_NUMBER_LIKE = re.compile(r"[-+(−]?[\d.,][-+\d.,eE\s'’)]*")
+_NUMBER_LIKE = re.compile(r"[-+(−－]?[\d.,][-+\d.,．eE\s'’)]*")
 _ACCOUNTING = re.compile(r"\(([\d., ]*[.,]\d+)\)|([\d., ]*[.,]\d+)-")
 
 

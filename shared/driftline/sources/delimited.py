@@ -140,7 +140,7 @@ class Delimited(Source):
         if not all(map(is_decoded, lines[at : at + taken])):
             raise BrokenRow(NOT_DECODABLE)
         if len(cells) < width or not all(map(MISSING.__contains__, cells[width:])):
-            raise BrokenRow(f"has {len(cells):,} cells instead of {width:,}")
+            raise BrokenRow(f"has {len(cells):,} cell(s) instead of {width:,}")
         return cells[:width], taken
 
 

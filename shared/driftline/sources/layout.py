@@ -1,6 +1,7 @@
 """Works out from the top of a CSV file how it is laid out: separator, header and decimal mark."""
 
 import csv
+import itertools
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -14,7 +15,10 @@ _SEPARATORS = "\t;|,"
 _SAMPLE_CHARACTERS = 1 << 18
 _SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 30
-_QUANTITY = re.compile(r"[$€£¥] ?-?[\d.,]+|-?[\d.,]*\d[.,]\d+ ?[^\d\s.,]{1,6}|\(\d+\)")
+_READ_AS_TEXT = {
+    re.compile(r"[$€£¥] ?-?[\d.,]+|-?[\d,]++(\.\d+)?( [^\d\s]{1,6}|%)|\(\d+\)|\d+-"): "Write bare numbers.",
+    re.compile(r"(\d{1,4}[/.]\d\d?[/.]\d{1,4}|\d\d?[ -]\w{3}[ -]\d{4})( .*)?"): "Write dates as 2024-01-31.",
+}
 
 Row = list[str]
 
@@ -55,7 +59,7 @@ def read_layout(text: Text, mark: DecimalMark | None = None) -> Layout:
         skipped, body = skipped + 1, body[1:]
     text.unread(text.read_lines(_SAMPLE_CHARACTERS)[skipped:])
     names = _names(first, body, f"{text.name}, line {top + 1}")
-    notes += _quantity_notes(names, body)
+    notes += _misread_notes(names, body)
     return Layout(separator, names, header, mark or _decimal_mark(body, text.name), notes)
 
 
@@ -147,10 +151,10 @@ def _decimal_mark(body: list[Row], file: str) -> DecimalMark:
     return "," if commas > points else "."
 
 
-def _quantity_notes(names: list[str], body: list[Row]) -> list[str]:
+def _misread_notes(names: list[str], body: list[Row]) -> list[str]:
     notes = []
-    for place, name in enumerate(names):
-        cells = [row[place] for row in body if place < len(row) and _QUANTITY.fullmatch(row[place])]
+    for (place, name), (pattern, advice) in itertools.product(enumerate(names), _READ_AS_TEXT.items()):
+        cells = [row[place] for row in body if place < len(row) and pattern.fullmatch(row[place])]
         if len(cells) > len(body) / 10 and not _is_number(cells[0]):
-            notes.append(f"Cells of {name} such as {cells[0]!r} are read as text. Write bare numbers.")
+            notes.append(f"Cells of {name} such as {cells[0]!r} are read as categories. {advice}")
     return notes
