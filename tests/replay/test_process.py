@@ -25,7 +25,16 @@ def test_help_imports_nothing_slow():
 def test_replaying_sea_imports_only_what_it_needs():
     modules = imported_by("replay", "sea", "--records", "100")
     assert "numba" in modules
-    assert not modules & {"pandas", "pyarrow", "sklearn", "scipy.stats", "kafka", "faust", "pydantic", "jinja2"}
+    assert not modules & {
+        "pandas",
+        "pyarrow",
+        "sklearn",
+        "scipy.stats",
+        "kafka",
+        "faust",
+        "pydantic",
+        "jinja2",
+    }
 
 
 def test_a_closed_pipe_ends_the_replay_without_a_traceback():

@@ -23,7 +23,9 @@ def test_electricity_beats_repeating_the_previous_label(driftline, reference, mo
 
 
 @pytest.mark.parametrize("delay", [0, 1, 100, 5000])
-def test_the_summary_scores_the_predictions_issued_at_the_time(driftline, csv_file, inverting, json_lines, delay):
+def test_the_summary_scores_the_predictions_issued_at_the_time(
+    driftline, csv_file, inverting, json_lines, delay
+):
     options = ["--label-delay", delay, "--predictions", "p.jsonl", "--events", "e.jsonl", "--json"]
     summary = driftline("replay", csv_file(inverting), *options).json
     predictions = [each["prediction"] for each in json_lines("p.jsonl")]
@@ -61,7 +63,9 @@ def test_the_users_model_is_shown_beside_ours(driftline, csv_file, inverting):
 
 
 def test_without_labels_figures_are_undefined_and_the_label_is_no_feature(driftline, csv_file, inverting):
-    name = csv_file([each | {"v": each["v"] + (row > 1200), "label": row > 600} for row, each in enumerate(inverting)])
+    name = csv_file(
+        [each | {"v": each["v"] + (row > 1200), "label": row > 600} for row, each in enumerate(inverting)]
+    )
     summary = driftline("replay", name, "--no-labels", "--json").json
     assert (summary["accuracy"], summary["kappa"], summary["baselines"]["majority"]) == (None, None, None)
     assert [(event["kind"], event["features"]) for event in summary["events"]] == [("input", ["v"])]
@@ -168,12 +172,18 @@ def test_names_with_markup_and_escape_codes_stay_text(driftline, csv_file, inver
     assert "\x1b" not in ran.out + ran.err
 
 
-def test_explain_shows_the_same_model_for_a_file_and_for_what_its_replay_saved(driftline, csv_file, inverting):
+def test_explain_shows_the_same_model_for_a_file_and_for_what_its_replay_saved(
+    driftline, csv_file, inverting
+):
     driftline("replay", csv_file(inverting[:1000]), "--save-model", "model")
     explanation = driftline("explain", "data.csv", "--json").json
     assert explanation == driftline("explain", "model", "--json").json
     assert explanation["reduct"] == ["u"]
     assert sum(explanation["importances"].values()) == pytest.approx(1, abs=1e-4)
     text = driftline("explain", "model").out
-    for part in (explanation["rules"][0], explanation["profiles"][0]["values"][0]["text"], *explanation["importances"]):
+    for part in (
+        explanation["rules"][0],
+        explanation["profiles"][0]["values"][0]["text"],
+        *explanation["importances"],
+    ):
         assert part in text

@@ -39,7 +39,9 @@ def both_ways(driftline, broker, json_lines):
         for way in ([], broker):
             summary = driftline("replay", *arguments, *way, "--json", "--predictions", "p").json
             events = [common(each, *left_out) for each in summary["events"]]
-            results.append((common(summary, "events"), events, [common(each, *left_out) for each in json_lines("p")]))
+            results.append(
+                (common(summary, "events"), events, [common(each, *left_out) for each in json_lines("p")])
+            )
         for here, there in zip(*results, strict=True):
             assert here == there
         return summary
@@ -53,14 +55,24 @@ def test_electricity_gives_the_same_predictions_record_for_record(both_ways, ref
 
 
 def test_an_event_raised_by_the_last_delayed_labels_is_not_missed(both_ways, csv_file, inverting):
-    name = csv_file([each | {"id": row % 7 or "", "prediction": "hi" if each["u"] > 0.5 else "lo"} for row, each in enumerate(inverting)])
+    name = csv_file(
+        [
+            each | {"id": row % 7 or "", "prediction": "hi" if each["u"] > 0.5 else "lo"}
+            for row, each in enumerate(inverting)
+        ]
+    )
     assert both_ways(name, "--label-delay", 1200)["events"]
 
 
 def test_untidy_records_give_the_same_results(both_ways, inverting):
     odd = [None, "n/a", True, "007", 1e300, 'a,"%b\n', 0]
     records = [
-        {"at": {"u": each["u"]}, f"odd {row % 2}": odd[row % 7], "Class": [False, "0", 0][row % 3], "id": f"r{row}"}
+        {
+            "at": {"u": each["u"]},
+            f"odd {row % 2}": odd[row % 7],
+            "Class": [False, "0", 0][row % 3],
+            "id": f"r{row}",
+        }
         for row, each in enumerate(inverting[:600])
     ]
     Path("data.jsonl").write_text("\n".join([*map(json.dumps, records), "{oops"]))

@@ -95,4 +95,6 @@ def test_an_error_never_echoes_a_value(toml, content):
 
 def test_the_settings_page_is_current():
     page = Path(__file__).parents[2] / "docs" / "settings.md"
-    assert page.read_text(encoding="utf-8") == settings_page(), "Run `python -m driftline.settings.reference > docs/settings.md`."
+    assert page.read_text(encoding="utf-8") == settings_page(), (
+        "Run `python -m driftline.settings.reference > docs/settings.md`."
+    )

@@ -65,7 +65,9 @@ def test_electricity_is_downloaded_once(server):
     assert (server.requests, paths[1].read_bytes()) == (1, CONTENT)
 
 
-@pytest.mark.parametrize(("path", "checksum", "cause"), [("", "0" * 32, "checksum"), ("-gone", CHECKSUM, "404")])
+@pytest.mark.parametrize(
+    ("path", "checksum", "cause"), [("", "0" * 32, "checksum"), ("-gone", CHECKSUM, "404")]
+)
 def test_a_failed_download_is_explained_and_not_kept(server, tmp_path, path, checksum, cause):
     with pytest.raises(DriftlineError, match=f"{cause}.*DRIFTLINE_DATA"):
         electricity_file(print, server.url + path, checksum)

@@ -7,7 +7,12 @@ from driftline.sources import text
 from tests.sources.reading import read, typed
 
 RECORDS = [
-    {"u": row + 0.5, "v": -1.25 * row, "city": ["Zürich", "New York"][row % 2], "label": ["lo", "hi"][row % 2]}
+    {
+        "u": row + 0.5,
+        "v": -1.25 * row,
+        "city": ["Zürich", "New York"][row % 2],
+        "label": ["lo", "hi"][row % 2],
+    }
     for row in range(8)
 ]
 HEADER = "u,v,city,label\n"
@@ -116,7 +121,11 @@ def test_a_quoted_cell_may_hold_separators_quotes_and_line_breaks(file, stretch)
 
 
 def test_thousands_points_follow_the_files_decimal_comma(file):
-    assert [each["x"] for each in read(file("x;label\n1.234;a\n2,5;b\n1.234,5;a\n")).records] == [1234, 2.5, 1234.5]
+    assert [each["x"] for each in read(file("x;label\n1.234;a\n2,5;b\n1.234,5;a\n")).records] == [
+        1234,
+        2.5,
+        1234.5,
+    ]
 
 
 def test_a_comma_that_could_be_either_mark_asks_which(file):

@@ -10,7 +10,23 @@ import pytest
 from driftline.errors import DriftlineError
 from tests.sources.reading import read, typed
 
-CELLS = ["7", "007", "-0.5", "+3", "1e5", "0", "00", ".5", "5.", "1,5", "1.234", "1,234", "9" * 17, "nan", "-nan"]
+CELLS = [
+    "7",
+    "007",
+    "-0.5",
+    "+3",
+    "1e5",
+    "0",
+    "00",
+    ".5",
+    "5.",
+    "1,5",
+    "1.234",
+    "1,234",
+    "9" * 17,
+    "nan",
+    "-nan",
+]
 CELLS += ["inf", "1e999", "", " ", "?", " 2 ", "true", "é", "a b", "-", "-01", "null", "0e1", "01e1"]
 JUNK = [*"\"\"'',,;\n\n\r \\%{}\0\ufeff", "\udcff", '""', "{0 1}", "```"]
 HEADERS = {
@@ -49,8 +65,12 @@ def test_no_result_depends_on_where_the_file_is_cut(file, name):
 def test_whatever_the_csv_module_writes_is_read_back(file):
     for seed in range(25):
         generator, body = random.Random(seed), io.StringIO()
-        texts = ["a" + "".join(generator.choices(',;"x \n', k=generator.randrange(5))) + "z" for _ in range(20)]
-        csv.writer(body).writerows([["n", "text", "label"], *([n, text, "x"] for n, text in enumerate(texts))])
+        texts = [
+            "a" + "".join(generator.choices(',;"x \n', k=generator.randrange(5))) + "z" for _ in range(20)
+        ]
+        csv.writer(body).writerows(
+            [["n", "text", "label"], *([n, text, "x"] for n, text in enumerate(texts))]
+        )
         result = read(file(body.getvalue()), generator.choice([1, 25, None]))
         assert [record["text"] for record in result.records] == texts
 

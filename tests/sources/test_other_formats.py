@@ -8,7 +8,9 @@ import pytest
 from driftline.errors import DriftlineError
 from tests.sources.reading import read
 
-ARFF_HEADER = "@relation r\n@attribute u numeric\n@attribute 'the day' {1,2}\n@attribute class {'a b',c}\n@data\n"
+ARFF_HEADER = (
+    "@relation r\n@attribute u numeric\n@attribute 'the day' {1,2}\n@attribute class {'a b',c}\n@data\n"
+)
 ARFF = ARFF_HEADER + "0.5,1,'a b'\n?,2,c\n0,1,c\n"
 ARFF_RECORDS = [
     {"u": 0.5, "the day": 1, "class": "a b"},
