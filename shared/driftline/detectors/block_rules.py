@@ -1,0 +1,125 @@
+"""The papers' own rules, which compare each window of labelled records with the one before."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from driftline.arrays import F64, I32, I64, U8, Flags
+from driftline.batch import NO_CLASS, Batch, Schema
+from driftline.detectors import rough
+from driftline.detectors.attribution import coarse, leading
+from driftline.detectors.change import ConceptChange
+from driftline.detectors.probe.relevance import relevance
+from driftline.detectors.scaling import CODES, Scaling
+from driftline.detectors.window import LabelledRows, Window
+from driftline.settings.drift import DriftSettings
+from driftline.verdict import Signal
+
+# Naive Bayes learns from the windows since the last drift, up to this many records.
+_TRAINING_ROWS = 2000
+_LEAST_DISTANCE = 1e-6
+_REQUIRED = {"parallel": ("error_rate", "drift_degree"), "dependency": ("entropy",)}
+
+
+def drift_degree(previous: LabelledRows, current: LabelledRows, categorical: Flags) -> float:
+    """The share of records whose nearest one in `previous` has another class, weighted by 1 / distance."""
+    both = np.vstack([previous.values, current.values]) / 2
+    ranges = np.fmax.reduce(both) - np.fmin.reduce(both)
+    squares = np.zeros((len(current.labels), len(previous.labels)))
+    for column, width, nominal in zip(both.T, ranges, categorical, strict=True):
+        if width > 0:
+            gaps = column[len(previous.labels) :, None] - column[: len(previous.labels)]
+            squares += gaps != 0 if nominal else np.nan_to_num(gaps / width, nan=1) ** 2
+    weights = 1 / np.maximum(np.sqrt(squares.min(axis=1)), _LEAST_DISTANCE)
+    return float(np.average(previous.labels[squares.argmin(axis=1)] != current.labels, weights=weights))
+
+
+def naive_bayes(codes: U8, labels: I32, unseen: U8) -> I64:
+    """The classes that naive Bayes, trained on discretised rows, gives to others."""
+    sizes = np.bincount(labels)
+    scores = np.tile(np.log(sizes + 1e-9), (len(unseen), 1))
+    for column, asked in zip(codes.T, unseen.T, strict=True):
+        counts = np.bincount(column.astype(int) * len(sizes) + labels, minlength=CODES * len(sizes))
+        values = len(np.unique(column))
+        scores += np.log((counts.reshape(CODES, -1) + 1) / (sizes + values))[asked]
+    return scores.argmax(axis=1)  # type: ignore[no-any-return]
+
+
+@dataclass
+class BlockDetector:
+    settings: DriftSettings
+    window: Window
+    latest: dict[str, Signal]
+    training_windows: int = 0
+    error: float = math.nan
+    by_user: bool = False
+    degree: float = math.nan
+
+    @classmethod
+    def start(cls, settings: DriftSettings) -> "BlockDetector":
+        windows = 1 + max(_TRAINING_ROWS // settings.window, 1)
+        signals = dict.fromkeys(("error_rate", "drift_degree", "entropy"), Signal(math.nan, math.nan))
+        return cls(settings, Window.empty(windows * settings.window), signals)
+
+    def follow(self, schema: Schema) -> None:
+        self.window.follow(schema)
+
+    def process(self, batch: Batch) -> list[ConceptChange]:
+        """Take in rows that all have labels."""
+        changes, start, size = [], 0, self.settings.window
+        while start < len(batch):
+            stop = min(len(batch), start + size - self.window.count % size)
+            self.window.append(batch, start, stop)
+            start = stop
+            if self.window.count % size == 0:
+                if self.training_windows and (change := self._compare(stop - 1)):
+                    changes.append(change)
+                    self.training_windows = 0
+                self.training_windows = min(self.training_windows + 1, len(self.window.labels) // size - 1)
+        return changes
+
+    def signals(self) -> dict[str, Signal]:
+        return dict(self.latest)
+
+    def recent_error(self, length: int) -> tuple[float, bool]:
+        return self.error, self.by_user
+
+    def _compare(self, row: int) -> ConceptChange | None:
+        window, size, categorical = self.window, self.settings.window, self.window.columns.categorical
+        places = window.places(window.count, (self.training_windows + 1) * size)
+        rows, current = window.rows(places), places[-size:]
+        before, after = window.rows(places[-2 * size : -size]), window.rows(current)
+        codes = Scaling.fit(rows.values, categorical).apply(rows.values)[1]
+        error, degree = self.error, self.degree
+        self.error = self._error(codes, rows.labels, current)
+        self.degree = drift_degree(before, after, categorical)
+        margin = NormalDist().inv_cdf(self.settings.confidence) * math.sqrt(error * (1 - error) / size)
+        self.latest = {
+            "error_rate": Signal(self.error, error + margin),
+            "drift_degree": Signal(self.degree, degree),
+            "entropy": Signal(self._rough_drift(codes, rows.labels), self.settings.threshold),
+        }
+        required = _REQUIRED.get(self.settings.policy, (self.settings.policy,))
+        if not all(self.latest[name].statistic > self.latest[name].threshold for name in required):
+            return None
+        started, known = int(window.records[current].min()), None if math.isnan(error) else error
+        return ConceptChange(row, started, required, before, after, size, known, self.error, self.by_user)
+
+    def _error(self, codes: U8, labels: I32, current: I64) -> float:
+        user, size = self.window.user_predictions[current], len(current)
+        given = user != NO_CLASS
+        self.by_user = bool(given.any())
+        if self.by_user:
+            return float(np.mean((user != labels[-size:])[given]))
+        return float(np.mean(naive_bayes(codes[:-size], labels[:-size], codes[-size:]) != labels[-size:]))
+
+    def _rough_drift(self, codes: U8, labels: I32) -> float:
+        size = self.settings.window
+        codes, labels = codes[-2 * size :], labels[-2 * size :]
+        attributes = leading(relevance(codes, labels, int(labels.max()) + 1))
+        codes = coarse(codes, self.window.columns.categorical)
+        tables = rough.Table(codes[:size], labels[:size]), rough.Table(codes[size:], labels[size:])
+        measure = rough.dependency if self.settings.policy == "dependency" else rough.conditional_entropy
+        return rough.drift(*tables, attributes, measure)

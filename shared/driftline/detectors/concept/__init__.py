@@ -1,0 +1,1 @@
+"""Sequential tests of the relation between features and labels."""

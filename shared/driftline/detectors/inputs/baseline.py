@@ -1,0 +1,118 @@
+"""What is normal for a stream's inputs, and the test of a channel that has strayed from it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from driftline import lanes
+from driftline.arrays import F32, F64, I64, Flags
+from driftline.detectors.budget import channel_threshold
+from driftline.detectors.dependence import BLOCK, discounted
+from driftline.detectors.inputs.channels import ASPECTS, CATEGORIES, CORRELATION, MISSING_SHARE, Channels
+from driftline.detectors.inputs.history import History
+
+# Until the history has this many blocks, a smooth rise may be the start of a season.
+_MATURE = 75
+_BAR_GROWTH = 1.6
+_NAMED_SHARE = 0.6
+_MAX_NAMED = 8
+
+
+@dataclass
+class Baseline:
+    channels: Channels
+    history: History
+    thresholds: F32
+    caution: F64
+    """(2, features): raises the bars of a feature's values, and of its missing share, above the
+    thresholds. It grows when tests fail, which keeps a serially dependent feature from using up time."""
+    aspects: I64 = field(init=False)
+    owners: I64 = field(init=False)
+    bars: F32 = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.aspects, self.owners = self.channels.aspects(), self.channels.owners()
+        self._set_bars()
+
+    @classmethod
+    def fit(cls, values: F64, categorical: Flags, interval: int) -> "Baseline":
+        channels = Channels.fit(values, categorical)
+        shares, aspects = channels.shares(), channels.aspects()
+        thresholds, least_changes = np.full((2, lanes.padded(len(shares))), 1e30, np.float32)
+        thresholds[: len(shares)] = channel_threshold(interval, shares)
+        least_changes[: len(shares)] = np.array([aspect.least_change for aspect in ASPECTS])[aspects]
+        return cls(channels, History.empty(least_changes), thresholds, np.ones((2, len(categorical))))
+
+    def changed_channel(self) -> int | None:
+        """Test the channel that is furthest past its bar, if any is."""
+        progress = self.history.levels / self.bars
+        channel = int(progress.argmax())
+        if progress[channel] <= 1:
+            return None
+        shortfall = self.thresholds[channel] / max(self._evidence(channel), 1e-9)
+        if shortfall < 1:
+            return channel
+        caution, owners = self.caution[int(self.aspects[channel] == MISSING_SHARE)], self.owners[:, channel]
+        caution[owners[caution[owners].argmax()]] *= progress[channel] * min(shortfall, _BAR_GROWTH)
+        self._set_bars()
+        return None
+
+    def relax(self) -> None:
+        """Bring the bars part of the way back to the thresholds."""
+        self.caution **= 0.95
+        self._set_bars()
+
+    def responsible(self, changed: int) -> tuple[int, ...]:
+        """The features behind a changed channel, and behind others that changed with it."""
+        progress = (self.history.levels / self.bars)[: len(self.aspects)]
+        near = np.argsort(-progress, kind="stable")[: min(np.count_nonzero(progress > _NAMED_SHARE), 40)]
+        near = [each for each in near if self._evidence(each) > _NAMED_SHARE * self.thresholds[each]]
+        # A change in one feature also moves its products with the others.
+        named = [each for each in near if self.aspects[each] != CORRELATION]
+        if not np.isin(self.owners[:, changed], self.owners[0, named]).any():
+            named.insert(0, changed)
+        return tuple(dict.fromkeys(self.owners[:, named].T.ravel().tolist()))[:_MAX_NAMED]
+
+    def progress(self) -> F64:
+        """Each feature's highest level over its bar."""
+        result = np.zeros(self.caution.shape[1])
+        np.maximum.at(result, self.owners, (self.history.levels / self.bars)[None, : len(self.aspects)])
+        return result
+
+    def _set_bars(self) -> None:
+        caution = self.caution[(self.aspects == MISSING_SHARE).astype(int), self.owners].max(axis=0)
+        self.bars = self.thresholds.copy()
+        self.bars[: len(caution)] *= caution
+
+    def _evidence(self, channel: int) -> float:
+        history, span = self.history, int(self.history.spans[channel])
+        level = float(history.levels[channel])
+        if history.blocks < _MATURE:
+            level *= _abruptness(history.series(channel), span)
+        worth = []
+        for witness in self._witnesses(channel):
+            reference = history.series(witness)[:-span]
+            variances = np.full(len(reference), history.block_variance(witness))
+            worth.append(discounted(level, reference, variances, span))
+        return min(worth)
+
+    def _witnesses(self, channel: int) -> list[int]:
+        """The channels whose dependence counts: a rare one shows too little of it by itself."""
+        aspect, feature = self.aspects[channel], int(self.owners[0, channel])
+        if aspect == CATEGORIES:
+            siblings = np.flatnonzero((self.aspects == CATEGORIES) & (self.owners[0] == feature))
+            return [channel, int(siblings[min(1, len(siblings) - 1)])]
+        return [channel] if aspect in (MISSING_SHARE, CORRELATION) else [channel, feature]
+
+    def onset(self, channel: int) -> int:
+        """How many records ago the channel's change began."""
+        return int(self.history.spans[channel]) * BLOCK
+
+
+def _abruptness(series: F64, span: int) -> float:
+    """About 1 if a step before the last `span` blocks explains the series as well as a slope; else less."""
+    time = np.arange(len(series)) - (len(series) - 1) / 2
+    step = (time > time[-span - 1]) - span / len(series)
+    bend = step - time * (step @ time) / (time @ time)
+    plain = (series @ step) ** 2 / (step @ step)
+    return min(float((series @ bend) ** 2 / (bend @ bend) / max(plain, 1e-12)), 1.0)

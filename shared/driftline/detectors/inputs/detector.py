@@ -1,0 +1,106 @@
+"""The input detector: learns a baseline from the first records, and again after each change."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from driftline.arrays import F64
+from driftline.batch import Batch, Schema
+from driftline.detectors.change import InputChange
+from driftline.detectors.dependence import BLOCK
+from driftline.detectors.inputs.baseline import Baseline
+from driftline.detectors.inputs.channels import ASPECTS
+from driftline.detectors.window import Columns
+from driftline.verdict import Signal
+
+_SAMPLE = 12 * BLOCK
+# New features wait until the baseline has served this long, so a growing schema cannot keep it blind.
+_LEAST_SERVICE = 4 * _SAMPLE
+_RELAX_EVERY = 10 * _SAMPLE
+
+
+@dataclass
+class InputDetector:
+    interval: int = 0
+    values: F64 = field(default_factory=lambda: np.zeros((_SAMPLE, 0)))
+    """A ring of the latest records."""
+    columns: Columns = field(default_factory=Columns)
+    baseline: Baseline | None = None
+    count: int = 0
+    tested: int = 0
+    due: int = _SAMPLE
+    """The record count from which a baseline may be fitted, if one is wanted."""
+
+    def follow(self, schema: Schema) -> None:
+        self.values, retyped = self.columns.follow(schema, self.values)
+        if retyped:
+            self._start_over(self.count + -self.count % BLOCK)
+
+    def process(self, batch: Batch) -> list[InputChange]:
+        """Take in rows that are all records."""
+        changes, start = [], 0
+        while start < len(batch):
+            place = self.count % _SAMPLE
+            taken = min(len(batch) - start, _SAMPLE - place)
+            if self.due > self.count:
+                taken = min(taken, self.due - self.count)
+            self.values[place : place + taken] = batch.values[start : start + taken]
+            self.count += taken
+            start += taken
+            if self.count - self.tested >= BLOCK:
+                changes += self._catch_up(int(batch.records[start - 1]))
+        return changes
+
+    def signal(self) -> Signal:
+        if self.baseline is None:
+            return Signal(math.nan, math.nan)
+        progress = self.baseline.history.levels / self.baseline.bars
+        threshold = float(self.baseline.thresholds[progress.argmax()])
+        return Signal(float(progress.max()) * threshold, threshold)
+
+    def feature_drift(self) -> list[float]:
+        known = self.baseline.progress().tolist() if self.baseline else []
+        return known + [math.nan] * (self.values.shape[1] - len(known))
+
+    def missing_shares(self) -> list[float]:
+        if not self.count:
+            return [math.nan] * self.values.shape[1]
+        return np.isnan(self.values[: self.count]).mean(axis=0).tolist()  # type: ignore[no-any-return]
+
+    def _catch_up(self, latest_record: int) -> list[InputChange]:
+        last, change = self.count // BLOCK * BLOCK, None
+        if self.baseline is not None:
+            change = self._scan(self.baseline, last, latest_record - self.count)
+        self.tested = last
+        if self.count >= self.due and self.count % _SAMPLE in (0, self.due % _SAMPLE):
+            self._maintain()
+        return [change] if change else []
+
+    def _scan(self, baseline: Baseline, last: int, offset: int) -> InputChange | None:
+        place = self.tested % _SAMPLE
+        readings = baseline.channels.measure(
+            self.values[place : place + last - self.tested], len(baseline.bars)
+        )
+        while len(readings):
+            taken = baseline.history.advance(readings, baseline.bars)
+            readings, self.tested = readings[taken:], self.tested + taken
+            channel = baseline.changed_channel()
+            if channel is not None:
+                record, aspect = self.tested + offset, ASPECTS[baseline.aspects[channel]].name
+                self._start_over(self.tested)
+                started = record + 1 - baseline.onset(channel)
+                return InputChange(record, started, baseline.responsible(channel), aspect)
+        return None
+
+    def _start_over(self, count: int) -> None:
+        self.baseline, self.due = None, count + _SAMPLE
+
+    def _maintain(self) -> None:
+        features, baseline = self.values.shape[1], self.baseline
+        if features > (len(baseline.channels.scaling.centres) if baseline else 0):
+            sample = np.roll(self.values, -self.count, axis=0)
+            self.baseline = Baseline.fit(sample, self.columns.categorical, self.interval)
+            self.due = self.count + _LEAST_SERVICE
+        elif baseline and self.count % _RELAX_EVERY == 0:
+            baseline.relax()

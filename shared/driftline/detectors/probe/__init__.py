@@ -1,0 +1,1 @@
+"""The probe: a small frozen model whose errors the concept tests watch."""

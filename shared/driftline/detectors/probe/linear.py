@@ -1,0 +1,144 @@
+"""A linear classifier on a few standardised terms, fitted once for each fold.
+
+A row is always scored by the fit that left its fold out, so that errors on the rows that were used
+for fitting can be compared with errors on later ones.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline import lanes
+from driftline.arrays import F32, F64, I32, I64, U8, Flags
+from driftline.detectors.probe.relevance import significant
+from driftline.detectors.scaling import CODES
+from driftline.kernels import kernel, subkernel
+
+FOLDS = 4
+
+_VALUE, _SQUARE = -1, -2
+_MAX_TERMS = 47
+_MAX_FEATURES = 32
+# Among this few numbers, weak ones help more than irrelevant ones hurt.
+_FEW_FEATURES = 15
+_STEP = 0.15
+_PRIME = 7919
+
+
+class Terms(NamedTuple):
+    """Term t is the value or square of a feature, or whether it has code `kinds[t]`; then standardised."""
+
+    features: I64
+    kinds: I64
+    means: F32
+    inverses: F32
+
+    @classmethod
+    def choose(
+        cls, scaled: F32, codes: U8, labels: I32, categorical: Flags, relevance: F64, usable: Flags
+    ) -> "Terms":
+        ranked = np.argsort(-relevance, kind="stable")
+        numbers = ranked[(usable & ~categorical)[ranked]]
+        if len(numbers) > _FEW_FEATURES:
+            numbers = numbers[relevance[numbers] > 0][:_MAX_FEATURES]
+        candidates = [(feature, _VALUE) for feature in numbers]
+        for feature in ranked[relevance[ranked] > 0][:_MAX_FEATURES]:
+            common = np.flatnonzero(np.bincount(codes[:, feature], minlength=CODES) >= 5)
+            candidates += [(feature, kind) for kind in (common if categorical[feature] else [_SQUARE])]
+        features, kinds = np.array(candidates, np.int64).reshape(-1, 2).T.copy()
+        raw = cls(features, kinds, np.zeros(len(kinds), np.float32), np.ones(len(kinds), np.float32))
+        design = raw.design(scaled, codes)[:, 1 : 1 + len(kinds)].T.copy()
+        means, spreads = design.mean(axis=1), design.std(axis=1)
+        inverses = 1 / np.maximum(spreads, np.float32(0.2))
+        sizes = np.bincount(labels)
+        sums = np.array([np.bincount(labels, term) for term in design]).reshape(-1, len(sizes))
+        between = ((sums - means[:, None] * sizes) ** 2 / np.maximum(sizes, 1)).sum(axis=1)
+        strength = significant(between / (spreads**2 + 1e-6), np.count_nonzero(sizes) - 1, len(kinds))
+        strength[: len(numbers)] = np.inf
+        kept = np.argsort(-strength, kind="stable")[:_MAX_TERMS]
+        kept = kept[(strength[kept] > 0) & (spreads[kept] > 0)]
+        return cls(features[kept], kinds[kept], means[kept], inverses[kept])
+
+    def design(self, scaled: F32, codes: U8) -> F32:
+        """(rows, padded terms): a constant, the terms, then zeros."""
+        design = np.zeros((len(scaled), lanes.padded(1 + len(self.kinds))), np.float32)
+        _expand(scaled, codes, *self, design)
+        return design
+
+
+def fit_weights(design: F32, labels: I32, folds: U8, classes: int) -> F32:
+    """(folds, classes, padded terms)."""
+    weights = np.zeros((FOLDS, classes, design.shape[1]), np.float32)
+    _descend(design, labels, folds, max(2 * len(labels), 1000), weights)
+    return weights
+
+
+def rank_classes(design: F32, folds: U8, weights: F32) -> tuple[I32, F32]:
+    """Each row's best and second class, as (2, rows), and the margin between their scores."""
+    classes, margins = np.empty((2, len(design)), np.int32), np.empty(len(design), np.float32)
+    _rank(design, folds, weights, classes, margins)
+    return classes, margins
+
+
+@kernel
+def _expand(
+    scaled: F32, codes: U8, features: I64, kinds: I64, means: F32, inverses: F32, design: F32
+) -> None:
+    for row in range(len(scaled)):
+        design[row, 0] = 1
+    for term in range(len(kinds)):
+        feature, kind = np.uint32(features[term]), kinds[term]
+        for row in range(len(scaled)):
+            value = scaled[row, feature]
+            if kind == _SQUARE:
+                value *= value
+            elif kind != _VALUE:
+                value = np.float32(codes[row, feature] == kind)
+            design[row, term + 1] = (value - means[term]) * inverses[term]
+
+
+@subkernel
+def _score(design: F32, row: int, weights: F32, fold: int, label: int) -> float:
+    products = lanes.repeated(0)
+    for term in range(0, design.shape[1], lanes.WIDTH):
+        products += lanes.load(design, (row, term)) * lanes.load(weights, (fold, label, term))
+    return lanes.total(products)  # type: ignore[no-any-return]
+
+
+@kernel
+def _descend(design: F32, labels: I32, folds: U8, steps: int, weights: F32) -> None:
+    """Stochastic descent on the margin between the label and its strongest rival."""
+    for step in range(steps):
+        row = step * _PRIME % len(labels)
+        label, progress = labels[row], step / steps
+        for fold in range(FOLDS):
+            if fold == folds[row]:
+                continue
+            rival, best = 0, -math.inf
+            for other in range(weights.shape[1]):
+                score = _score(design, row, weights, fold, other)
+                if other != label and score > best:
+                    rival, best = other, score
+            margin = _score(design, row, weights, fold, label) - best
+            # The loss starts convex, to find the boundary, and then gives up on rows far on the
+            # wrong side, which are probably mislabelled and would pull the boundary off its place.
+            distance = max(margin, 0.0) if progress < 0.25 else margin
+            pull = _STEP * (1 - progress) / (1 + distance * distance / 4) ** 2
+            for term in range(0, design.shape[1], lanes.WIDTH):
+                change = lanes.load(design, (row, term)) * pull
+                lanes.store(weights, (fold, label, term), lanes.load(weights, (fold, label, term)) + change)
+                lanes.store(weights, (fold, rival, term), lanes.load(weights, (fold, rival, term)) - change)
+
+
+@kernel
+def _rank(design: F32, folds: U8, weights: F32, classes: I32, margins: F32) -> None:
+    for row in range(len(design)):
+        first, second, best, next_best = 0, 0, -math.inf, -math.inf
+        for label in range(weights.shape[1]):
+            score = _score(design, row, weights, np.int64(folds[row]), label)
+            if score > best:
+                first, second, best, next_best = label, first, score, best
+            elif score > next_best:
+                second, next_best = label, score
+        classes[0, row], classes[1, row], margins[row] = first, second, best - next_best

@@ -1,0 +1,157 @@
+"""The probe as a whole: a linear classifier and nearest neighbours, each trusted where it does better."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F32, F64, I16, I32, U8, Flags
+from driftline.batch import NO_CLASS
+from driftline.detectors.probe.linear import Terms, fit_weights, rank_classes
+from driftline.detectors.probe.neighbours import Neighbours, Votes
+from driftline.detectors.probe.relevance import is_clock, relevance
+from driftline.detectors.scaling import CODES, Scaling
+from driftline.detectors.window import LabelledRows
+from driftline.kernels import kernel
+
+PROBE, NEIGHBOUR, USER = range(3)
+"""The judges: those whose predictions are compared with the labels."""
+JUDGES = 3
+STRATA = 40
+"""Rows of one stratum are about equally hard, so a shift of the inputs leaves its error rate alone."""
+UNJUDGED = 255
+"""The stratum of a row that a judge has nothing to say about, and the code of a row outside a band."""
+
+BANDS = (0.08, 0.16, 0.32, 0.55)
+"""The shares of the rows, nearest to the linear boundary, that each band holds."""
+OWN_PARTITIONS = 7 + len(BANDS)
+"""Columns of `Outcomes.regions` before those of the features; `partitions.py` lists them."""
+
+# How much a row of each band tells about a turn of the boundary.
+_BAND_WEIGHTS = (1.0, 1.0, 1.0, 0.9, 0.4)
+_FAR_QUANTILE = 0.99
+_FAR_FACTOR = 1.5
+
+
+class Outcomes(NamedTuple):
+    """How rows fared with each judge, and where they lie."""
+
+    errors: U8
+    """(rows, judges)"""
+    strata: U8
+    """(rows, judges); the lowest bit is that of the predicted class."""
+    regions: U8
+    """(rows, partitions)"""
+    leverage: F32
+    """(rows, padded terms): how an error here bears on each coefficient of the linear boundary."""
+
+
+class _Opinions(NamedTuple):
+    codes: U8
+    design: F32
+    classes: I32
+    margins: F32
+    votes: Votes
+
+
+@dataclass
+class Probe:
+    scaling: Scaling
+    relevance: F64
+    terms: Terms
+    weights: F32
+    neighbours: Neighbours
+    limits: F32
+    """The margins at which the bands end; then the median squared distance, and the one that is far."""
+    trusts_neighbours: Flags
+    """By stratum, without its lowest bit."""
+
+    @classmethod
+    def fit(cls, rows: LabelledRows, user: I16, folds: U8, categorical: Flags) -> tuple["Probe", Outcomes]:
+        """A probe for these rows, and their outcomes under it."""
+        labels, classes = rows.labels, max(int(rows.labels.max()) + 1, 2)
+        scaling = Scaling.fit(rows.values, categorical)
+        scaled, codes = scaling.apply(rows.values)
+        usable = ~is_clock(scaled)
+        scores = np.zeros(len(usable))
+        scores[usable] = relevance(codes[:, usable], labels, classes)
+        terms = Terms.choose(scaled, codes, labels, categorical, scores, usable)
+        weights = fit_weights(terms.design(scaled, codes), labels, folds, classes)
+        neighbours = Neighbours.fit(scaled, codes, labels, folds, categorical, scores)
+        unset = np.zeros(0, np.float32), np.zeros(STRATA // 2, bool)
+        probe = cls(scaling, scores, terms, weights, neighbours, *unset)
+        return probe, probe._calibrate(probe._opinions(scaled, codes, folds), labels, user)
+
+    def judge(self, values: F64, labels: I32, user: I16, folds: U8) -> Outcomes:
+        return self._outcomes(self._opinions(*self.scaling.apply(values), folds), labels, user)
+
+    def _opinions(self, scaled: F32, codes: U8, folds: U8) -> _Opinions:
+        design = self.terms.design(scaled, codes)
+        votes = self.neighbours.vote(scaled, codes, folds)
+        return _Opinions(codes, design, *rank_classes(design, folds, self.weights), votes)
+
+    def _calibrate(self, opinions: _Opinions, labels: I32, user: I16) -> Outcomes:
+        margins, distances = np.sort(opinions.margins), np.sort(opinions.votes.distances)
+        ends = margins[(np.array(BANDS) * len(labels)).astype(int)]
+        far = _FAR_FACTOR * distances[int(_FAR_QUANTILE * len(labels))] + 0.05
+        self.limits = np.array([*ends, distances[len(labels) // 2], far], np.float32)
+        linear = self._outcomes(opinions, labels, user)
+        strata = linear.strata[:, PROBE] // 2
+        lead = linear.errors[:, PROBE].astype(int) - linear.errors[:, NEIGHBOUR]
+        leads, disputes = (np.bincount(strata, each, 128)[: STRATA // 2] for each in (lead, lead**2))
+        # A stratum departs from the overall winner only on clear evidence, or the choice would fit noise.
+        self.trusts_neighbours = leads > np.sqrt(disputes) * (-1.5 if lead.sum() > 0 else 1.5)
+        return self._outcomes(opinions, labels, user)
+
+    def _outcomes(self, opinions: _Opinions, labels: I32, user: I16) -> Outcomes:
+        codes, design, classes, margins, votes = opinions
+        regions = np.empty((len(labels), OWN_PARTITIONS + codes.shape[1]), np.uint8)
+        regions[:, OWN_PARTITIONS:] = codes
+        errors, strata = np.empty((2, len(labels), JUDGES), np.uint8)
+        outcomes = Outcomes(errors, strata, regions, np.empty_like(design))
+        model = self.limits, self.trusts_neighbours, self.weights.shape[1]
+        _assess(labels, user, design, classes, margins, votes, *model, outcomes)
+        return outcomes
+
+
+@kernel
+def _assess(
+    labels: I32,
+    user: I16,
+    design: F32,
+    classes: I32,
+    margins: F32,
+    votes: Votes,
+    limits: F32,
+    trusts_neighbours: Flags,
+    known_classes: int,
+    outcomes: Outcomes,
+) -> None:
+    errors, strata, regions, leverage = outcomes
+    for row in range(len(labels)):
+        label, linear, voted = labels[row], classes[0, row], votes.classes[row]
+        band = 0
+        for each in range(len(BANDS)):
+            band += margins[row] > limits[each]
+            regions[row, 7 + each] = UNJUDGED if margins[row] > limits[each] else 0
+        firmness = (votes.shares[row] > 0.55) + (votes.shares[row] > 0.7) + (votes.shares[row] > 0.9)
+        stratum = band * 4 + (voted == linear) * 2 + (firmness > 1)
+        predicted = voted if trusts_neighbours[stratum] else linear
+        distant = votes.distances[row] > limits[len(BANDS)]
+        # An error far from every known record contradicts nothing that was learned.
+        far = votes.distances[row] > limits[len(BANDS) + 1] and label < known_classes
+        errors[row, PROBE], strata[row, PROBE] = predicted != label, stratum * 2 + (predicted & 1)
+        errors[row, NEIGHBOUR], strata[row, NEIGHBOUR] = (
+            voted != label,
+            firmness * 4 + distant * 2 + (voted & 1),
+        )
+        errors[row, USER], strata[row, USER] = user[row] != label, UNJUDGED if user[row] == NO_CLASS else 0
+        if far:
+            strata[row, PROBE] = strata[row, NEIGHBOUR] = UNJUDGED
+        regions[row, 0] = regions[row, 2] = regions[row, 4] = 0
+        regions[row, 1], regions[row, 3] = predicted & (CODES - 1), user[row] & (CODES - 1)
+        regions[row, 5], regions[row, 6] = votes.neighbourhoods[row, 0], votes.neighbourhoods[row, 1]
+        rival = classes[1, row] if predicted == linear else linear
+        weight = _BAND_WEIGHTS[band] * (1 if predicted < rival else -1)
+        for term in range(design.shape[1]):
+            leverage[row, term] = design[row, term] * weight

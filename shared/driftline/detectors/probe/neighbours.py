@@ -1,0 +1,131 @@
+"""Nearest earlier records, on the features that matter, for the drift degree.
+
+The stored records are dealt into eight lanes, and the nearest of each lane votes by inverse distance.
+As with the linear probe, a row never meets the records of its own fold.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline import lanes
+from driftline.arrays import F32, F64, I16, I32, I64, U8, Flags
+from driftline.detectors.probe.linear import FOLDS
+from driftline.detectors.scaling import MISSING
+from driftline.kernels import kernel
+
+ANCHORS = 32
+"""A record's neighbourhood is its nearest anchor, among the first eight (wide) or all (narrow)."""
+
+_MAX_FEATURES = 10
+# Coordinates stored per fold, which bounds the work: fewer features leave room for more records.
+_COORDINATES = 640
+_MAX_RECORDS = 192
+# Squared, in standard deviations: the most that a feature adds, and what unequal categories add.
+_MISMATCH = 6.0
+_APART = 10.0
+
+
+class Votes(NamedTuple):
+    classes: I32
+    shares: F32
+    """The winning class's share of the vote."""
+    distances: F32
+    """Squared, to the nearest record."""
+    neighbourhoods: U8
+    """(rows, 2): wide and narrow."""
+
+
+class Neighbours(NamedTuple):
+    features: I64
+    categorical: Flags
+    weights: F32
+    points: F32
+    """(folds + 1, features, records); the last entry starts with the anchors."""
+    labels: I16
+
+    @classmethod
+    def fit(
+        cls, scaled: F32, codes: U8, labels: I32, folds: U8, categorical: Flags, relevance: F64
+    ) -> "Neighbours":
+        features = np.argsort(-relevance, kind="stable")[:_MAX_FEATURES]
+        features = features[relevance[features] > 0]
+        weights = np.sqrt(relevance[features] / relevance.max(initial=1e-12)).astype(np.float32)
+        size = min(_COORDINATES // max(len(features), 1), _MAX_RECORDS, len(labels) // FOLDS)
+        size = max(size // lanes.WIDTH * lanes.WIDTH, ANCHORS)
+        members = [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
+        chosen = [rows[np.arange(size) * len(rows) // size] for rows in members]
+        # Steps of the golden ratio spread any number of first anchors evenly over the window.
+        rows = np.array([*chosen, (np.arange(size) * 0.618034 % 1 * len(labels)).astype(int)])
+        points = _coordinates(scaled[rows.ravel()], codes[rows.ravel()], features, categorical[features])
+        points = points.reshape(FOLDS + 1, size, len(features)).transpose(0, 2, 1).copy()
+        return cls(features, categorical[features], weights, points, labels[rows].astype(np.int16))
+
+    def vote(self, scaled: F32, codes: U8, folds: U8) -> Votes:
+        rows = len(scaled)
+        shares, distances = np.empty((2, rows), np.float32)
+        votes = Votes(np.empty(rows, np.int32), shares, distances, np.empty((rows, 2), np.uint8))
+        places = _coordinates(scaled, codes, self.features, self.categorical)
+        scratch = np.empty((3, lanes.WIDTH), np.float32)
+        _search(places, folds, self.weights, self.points, self.labels, scratch, *votes)
+        return votes
+
+
+def _coordinates(scaled: F32, codes: U8, features: I64, categorical: Flags) -> F32:
+    places = np.empty((len(scaled), len(features)), np.float32)
+    _place(scaled, codes, features, categorical, places)
+    return places
+
+
+@kernel
+def _place(scaled: F32, codes: U8, features: I64, categorical: Flags, places: F32) -> None:
+    for row in range(len(scaled)):
+        for axis in range(len(features)):
+            code = codes[row, features[axis]]
+            discrete = categorical[axis] or code == MISSING
+            places[row, axis] = (code + 1) * _APART if discrete else scaled[row, features[axis]]
+
+
+@kernel
+def _search(
+    places: F32,
+    folds: U8,
+    weights: F32,
+    points: F32,
+    labels: I16,
+    scratch: F32,
+    classes: I32,
+    shares: F32,
+    distances: F32,
+    neighbourhoods: U8,
+) -> None:
+    size = points.shape[2]
+    for row in range(len(places)):
+        nearest, anchor = lanes.repeated(1e30), lanes.repeated(1e30)
+        for fold in range(FOLDS + 1):
+            if fold == folds[row]:
+                continue
+            for first in range(0, size if fold < FOLDS else ANCHORS, lanes.WIDTH):
+                squares = lanes.repeated(1e-4)
+                for axis in range(len(weights)):
+                    gaps = lanes.load(points, (fold, axis, first)) - places[row, np.uint64(axis)]
+                    squares += lanes.minimum(gaps * gaps, _MISMATCH) * weights[np.uint64(axis)]
+                if fold < FOLDS:
+                    nearest = lanes.minimum(nearest, lanes.tagged(squares, fold * 256 + first))
+                else:
+                    anchor = lanes.minimum(anchor, lanes.tagged(squares, first))
+                    neighbourhoods[row, min(first, 1)] = lanes.tag(lanes.least(anchor))
+        distances[row] = lanes.least(nearest)
+        lanes.store(scratch, (0, 0), nearest)
+        for lane in range(lanes.WIDTH):
+            place = lanes.tag(scratch[0, lane])
+            scratch[1, lane] = labels[place >> 8, place & 255]
+            scratch[2, lane] = np.float32(1) / (scratch[0, lane] + distances[row])
+        voters, pulls, best = lanes.load(scratch, (1, 0)), lanes.load(scratch, (2, 0)), np.float32(0)
+        winner = scratch[1, 0]
+        for lane in range(lanes.WIDTH):
+            gaps = voters - scratch[1, lane]
+            support = lanes.total(pulls * lanes.maximum(1 - gaps * gaps, 0))
+            if support > best:
+                winner, best = scratch[1, lane], support
+        classes[row], shares[row] = winner, best / lanes.total(pulls)

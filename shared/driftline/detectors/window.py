@@ -1,0 +1,84 @@
+"""The latest labelled records of a stream."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.arrays import F64, I16, I32, I64, Flags
+from driftline.batch import NO_CLASS, Batch, Schema
+
+
+class LabelledRows(NamedTuple):
+    """Labelled records, oldest first, in the form of `Batch.values` and `Batch.labels`."""
+
+    values: F64
+    labels: I32
+
+
+@dataclass
+class Columns:
+    """The features that a buffer of raw values holds."""
+
+    categorical: Flags = field(default_factory=lambda: np.zeros(0, bool))
+
+    def follow(self, schema: Schema, values: F64) -> tuple[F64, bool]:
+        """`values` with the schema's columns, and whether a type change has emptied one of them."""
+        categorical, known = np.array(schema.categorical, bool), len(self.categorical)
+        retyped = np.flatnonzero(categorical[:known] != self.categorical)
+        self.categorical = categorical
+        if len(categorical) > known:
+            values = np.hstack([values, np.full((len(values), len(categorical) - known), np.nan)])
+        values[:, retyped] = np.nan
+        return values, len(retyped) > 0
+
+
+@dataclass
+class Window:
+    """A ring of labelled rows in order of arrival; label number n is at place n % capacity."""
+
+    values: F64
+    labels: I32
+    user_predictions: I16
+    records: I64
+    columns: Columns = field(default_factory=Columns)
+    count: int = 0
+
+    @classmethod
+    def empty(cls, capacity: int) -> "Window":
+        return cls(
+            np.zeros((capacity, 0)),
+            np.zeros(capacity, np.int32),
+            np.full(capacity, NO_CLASS, np.int16),
+            np.zeros(capacity, np.int64),
+        )
+
+    def follow(self, schema: Schema) -> bool:
+        """Take on the schema's features; true if one changed its type."""
+        self.values, retyped = self.columns.follow(schema, self.values)
+        return retyped
+
+    def append(self, batch: Batch, start: int, stop: int) -> None:
+        """Add labelled rows of `batch`, which must not run past the end of the ring."""
+        first = self.count % len(self.labels)
+        places = slice(first, first + stop - start)
+        self.values[places] = batch.values[start:stop]
+        self.labels[places] = batch.labels[start:stop]
+        self.user_predictions[places] = batch.user_predictions[start:stop]
+        self.records[places] = batch.records[start:stop]
+        self.count += stop - start
+
+    def places(self, stop: int, length: int) -> I64:
+        """Where the last `length` labels before number `stop` are, as far as there are any."""
+        return np.arange(max(stop - length, 0), stop) % len(self.labels)
+
+    def rows(self, places: I64) -> LabelledRows:
+        return LabelledRows(self.values.take(places, axis=0), self.labels[places])
+
+
+def select(batch: Batch, rows: I64) -> Batch:
+    """The given rows of a batch, which are distinct and ascending."""
+    if len(rows) == len(batch):
+        return batch
+    columns = batch.values, batch.records, batch.asks, batch.labels, batch.user_predictions, batch.slots
+    return Batch(batch.schema, *(column[rows] for column in columns))  # type: ignore[arg-type]
