@@ -6,7 +6,9 @@ How much more is measured on the reference period, at the time scale of the susp
 
 import math
 
-from driftline.arrays import F64
+import numpy as np
+
+from driftline.arrays import F32, F64
 from driftline.kernels import kernel, subkernel
 
 BLOCK = 20
@@ -15,6 +17,7 @@ BLOCK = 20
 _LEAST_STRETCHES = 4
 _DEPENDENT_DEVIATE = 2.8
 _UNNOTICED_INFLATION = 0.1
+_LEVEL = 1.2
 
 
 @subkernel
@@ -33,7 +36,7 @@ def _inflation(sums: F64, variances: F64, scale: int) -> float:
             expected += variance * (1 - variance / weight)
             running -= sums[block - scale + 1]
             variance -= variances[block - scale + 1]
-    return squares / max(expected, 1e-9)
+    return (squares + 1e-9) / max(expected, 1e-9)
 
 
 @subkernel
@@ -42,26 +45,47 @@ def _freedom(blocks: int, scale: int) -> float:
     return max(min(1.5 * (blocks / scale - 1), blocks - 1.0), 1.0)
 
 
+@subkernel
+def _exceeds(sums: F64, variances: F64, scale: int, longest: int, level: float, deviate: float) -> bool:
+    """Whether the inflation at `scale`, or at any doubling of it, is above `level` beyond doubt."""
+    while scale <= longest:
+        spread = 2 / (9 * _freedom(len(sums), scale))
+        bound = 1 - spread + deviate * math.sqrt(spread)
+        if _inflation(sums, variances, scale) > level * bound * bound * bound:
+            return True
+        scale *= 2
+    return False
+
+
 @kernel
 def discounted(evidence: float, sums: F64, variances: F64, span: int) -> float:
     """What `evidence` from `span` blocks is worth, given the reference's block sums.
 
     `variances` are those that the sums would have if records were independent.
     """
-    blocks = len(sums)
-    longest, scale, dependent = max(blocks // _LEAST_STRETCHES, 1), 1, False
-    while scale <= longest:
-        spread = 2 / (9 * _freedom(blocks, scale))
-        bound = 1 - spread + _DEPENDENT_DEVIATE * math.sqrt(spread)
-        dependent |= _inflation(sums, variances, scale) > bound * bound * bound
-        scale *= 2
-    scale = min(span, longest) if dependent else 1
-    inflation = _inflation(sums, variances, scale)
-    if not dependent:
+    longest, scale = max(len(sums) // _LEAST_STRETCHES, 1), np.int64(1)
+    inflation = previous = _inflation(sums, variances, scale)
+    if not _exceeds(sums, variances, scale, longest, 1.0, _DEPENDENT_DEVIATE):
         return evidence / max(inflation - _UNNOTICED_INFLATION, 1.0)
-    # Beyond the scales that the reference shows, the inflation is taken to keep growing as it has.
-    growth = inflation / max(_inflation(sums, variances, (scale + 1) // 2), 1e-9)
-    inflation *= (span / scale) ** math.log2(min(max(growth, 1.0), 2.0))
+    # Short stretches give the surest estimate, so stop at the scale where the inflation levels off.
+    while scale < span:
+        if 2 * scale > longest:
+            # Beyond the scales that the reference shows, it is taken to keep growing as it has.
+            inflation *= (span / scale) ** math.log2(min(max(inflation / previous, 1.0), 2.0))
+            break
+        scale, previous = 2 * scale, inflation
+        inflation = _inflation(sums, variances, scale)
+        if inflation < _LEVEL * previous and not _exceeds(sums, variances, scale, longest, _LEVEL * inflation, 1.0):
+            inflation = max(inflation, previous) * _LEVEL
+            break
     # Student's tail in place of the normal one, since the inflation is only an estimate.
-    freedom = _freedom(blocks, scale)
+    freedom = _freedom(len(sums), scale)
     return freedom / 2 * math.log1p(2 * evidence / (max(inflation, 1.0) * freedom))
+
+
+def persistence(scaled: F32) -> F64:
+    """Per column, for about how many records a value lasts: (1 + ρ) / (1 - ρ) at lag 1."""
+    centred = scaled - scaled.mean(axis=0)
+    steps = np.diff(centred, axis=0)
+    squares, moves = np.einsum("ij,ij->j", centred, centred), np.einsum("ij,ij->j", steps, steps)
+    return np.maximum(4 * squares / (moves + 1e-3) - 1, 1.0).astype(np.float64)  # type: ignore[no-any-return]

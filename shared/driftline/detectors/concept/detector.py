@@ -24,8 +24,6 @@ _CHUNK = 256
 _CAPACITY = SPAN + _CHUNK
 _FIRST_FIT = 200
 _LONGEST_FIT = 6000
-_STRIPES = 16
-_LEAST_STRIPE = 8
 _DESCRIBED_ROWS = 1000
 _FALL_EVIDENCE = 9.0
 _IN_TURN = (np.arange(_CAPACITY) % FOLDS).astype(np.uint8)
@@ -163,14 +161,9 @@ class SequentialDetector:
         self.due = self.tested + _ticks(min(2 * (self.tested - self.born), _LONGEST_FIT))
 
     def _fit(self, places: I64) -> None:
-        # Folds are stripes of consecutive rows, so that a row is not predicted by its near copies.
-        folds = (np.arange(len(places)) * _STRIPES // len(places) % FOLDS).astype(np.uint8)
-        self.folds[places] = folds
         window = self.window
-        user = window.user_predictions[places]
-        self.watch, outcomes = Watch.fit(
-            window.rows(places), user, folds, window.columns.categorical, self.interval
-        )
+        rows, user = window.rows(places), window.user_predictions[places]
+        self.watch, self.folds[places], outcomes = Watch.fit(rows, user, window.columns.categorical, self.interval)
         self.outcomes = Outcomes(*(np.zeros((_CAPACITY, each.shape[1]), each.dtype) for each in outcomes))  # type: ignore[arg-type]
         for held, fresh in zip(self.outcomes, outcomes, strict=True):
             held[places] = fresh

@@ -12,12 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.arrays import F32, F64, U8, Flags
-from driftline.detectors.concept.screen import stratum_rates, whitening
-from driftline.detectors.dependence import BLOCK, discounted
+from driftline.detectors.concept.screen import damped, stratum_rates, whitening
+from driftline.detectors.dependence import discounted
 from driftline.detectors.probe.model import UNJUDGED
 from driftline.kernels import kernel, subkernel
 
-LEAST_REFERENCE = 100
+_LEAST_REFERENCE = 100
+_BLOCK = 4
+_BLUR = 0.7
+_PAD = 0.3
+_SLOPES = np.array([[0.3], [0.6], [1.2], [2.5]], np.float32)
 
 _TURN_LENGTHS = np.unique(np.geomspace(24, 1200, 24).astype(int))
 # A rise matters if it adds this many errors per record, or half as many again as were expected.
@@ -52,7 +56,7 @@ class Errors:
     def rise_in(self, region: Flags) -> Finding:
         """The evidence that errors within a region have become more likely."""
         weights = (region & self.judged).astype(np.float64)
-        return self._test(weights, _likeliest_split(weights, self.observed, self.expected))
+        return self._test(weights, _likeliest_split(weights, self.observed, self.expected, _earliest_split(len(weights))))
 
     def fall(self) -> Finding:
         """The evidence that errors have become less likely, judged by the steadiness of the later rows."""
@@ -60,23 +64,30 @@ class Errors:
         found = backwards.rise_in(backwards.judged)
         return found._replace(split=len(self.judged) - found.split)
 
-    def turn(self, leverage: F32) -> Finding:
-        """The evidence that errors have grown along the best direction, as when a boundary turns."""
-        rows = len(leverage)
-        lengths = _TURN_LENGTHS[: np.searchsorted(_TURN_LENGTHS, rows - LEAST_REFERENCE)]
+    def turn(self, leverage: F32, margins: F32) -> Finding:
+        """The evidence that errors have grown in the wedge that a turn of the boundary would sweep."""
+        rows, (distances, nearness) = len(leverage), margins.T
+        lengths = _TURN_LENGTHS[: np.searchsorted(_TURN_LENGTHS, rows - _earliest_split(rows))]
         if not len(lengths):
             return NOTHING
-        scores = leverage * (self.observed - self.expected).astype(np.float32)[:, None]
-        white, sums = whitening(scores), np.add.reduceat(scores[::-1], [0, *lengths]).cumsum(axis=0)
+        residuals = (self.observed - self.expected).astype(np.float32)
+        white = whitening(leverage, nearness, self.expected.astype(np.float32))
+        scores = (leverage * (residuals * nearness)[:, None])[::-1]
+        sums = np.add.reduceat(scores, [0, *lengths]).cumsum(axis=0)
         contrasts = (sums[:-1] - lengths[:, None] / rows * sums[-1]) @ white.T
-        best = ((contrasts**2).sum(axis=1) / (lengths * (rows - lengths))).argmax()
-        weights = leverage @ (contrasts[best] @ white).astype(np.float32) * self.judged
-        return self._test((weights / (weights.std() + 1e-12)).astype(np.float64), rows - int(lengths[best]))
+        normal = (contrasts**2).sum(axis=1) * rows**2 / (lengths * (rows - lengths)) / 2
+        best = int(damped(normal, lengths / 2).argmax())
+        along, split = leverage @ (contrasts[best] @ white).astype(np.float32), rows - int(lengths[best])
+        along /= np.sqrt(along @ along / rows) + 1e-12
+        wedges = (0.5 + (_SLOPES * along - distances) / (_BLUR * _SLOPES + 0.15)).clip(0, 1) * self.judged
+        late = wedges[:, split:]
+        fits = late @ residuals[split:] / np.sqrt((late * late) @ (self.expected[split:] + _PAD) + 1e-6)
+        return self._test(wedges[fits.argmax()].astype(np.float64), split)
 
     def _test(self, weights: F64, split: int) -> Finding:
         if not split:
             return NOTHING
-        split = _refined_split(weights, self.observed, self.expected, split)
+        split = _refined_split(weights, self.observed, self.expected, split, _earliest_split(len(weights)))
         evidence = _split_evidence(weights, self.observed, self.expected, split)
         if evidence <= 0 or not self._matters(split):
             return NOTHING
@@ -92,11 +103,16 @@ class Errors:
         return bool(rise > max(min(_MATERIAL_RISE, _MATERIAL_FACTOR * usual), _LEAST_RISE))
 
     def _discounted(self, evidence: float, weights: F64, split: int) -> float:
-        rows = slice(split % BLOCK, split)
+        rows = slice(split % _BLOCK, split)
         weights, expected = weights[rows], self.expected[rows]
-        sums = (weights * (self.observed[rows] - expected)).reshape(-1, BLOCK).sum(axis=1)
-        variances = (weights * weights * expected * (1 - expected)).reshape(-1, BLOCK).sum(axis=1)
-        return discounted(evidence, sums, variances, -(-(len(self.judged) - split) // BLOCK))
+        sums = (weights * (self.observed[rows] - expected)).reshape(-1, _BLOCK).sum(axis=1)
+        variances = (weights * weights * expected * (1 - expected)).reshape(-1, _BLOCK).sum(axis=1)
+        return discounted(evidence, sums, variances, -(-(len(self.judged) - split) // _BLOCK))
+
+
+def _earliest_split(rows: int) -> int:
+    """The reference must be long enough to show how errors vary over a stretch like the suspect one."""
+    return max(rows // 2, _LEAST_REFERENCE)
 
 
 @subkernel
@@ -107,14 +123,14 @@ def _divergence(errors: float, rows: float, rate: float) -> float:
 
 
 @kernel
-def _likeliest_split(members: F64, observed: F64, expected: F64) -> int:
+def _likeliest_split(members: F64, observed: F64, expected: F64, earliest: int) -> int:
     """Where a region's excess of errors most likely begins, by the binomial approximation; 0 if nowhere."""
     all_rows, all_excess = 0.0, 0.0
     for row in range(len(members)):
         all_rows += members[row]
         all_excess += members[row] * (observed[row] - expected[row])
     rows, errors, usual, best, split = 0.0, 0.0, 0.0, 0.0, 0
-    for row in range(len(members) - 1, LEAST_REFERENCE - 1, -1):
+    for row in range(len(members) - 1, earliest - 1, -1):
         rows += members[row]
         errors += members[row] * observed[row]
         usual += members[row] * expected[row]
@@ -164,13 +180,13 @@ def _gain(weights: F64, observed: F64, expected: F64, start: int, stop: int, til
 
 
 @kernel
-def _refined_split(weights: F64, observed: F64, expected: F64, split: int) -> int:
+def _refined_split(weights: F64, observed: F64, expected: F64, split: int, earliest: int) -> int:
     """The likeliest change point near `split`, given the tilts on either side of it."""
     rows = len(weights)
     before = _best_tilt(weights, observed, expected, 0, split)
     after = _best_tilt(weights, observed, expected, split, rows)
     total, best = 0.0, 0.0
-    for row in range(rows - 1, max(3 * split - 2 * rows, LEAST_REFERENCE) - 1, -1):
+    for row in range(rows - 1, max(3 * split - 2 * rows, earliest) - 1, -1):
         total += _gain(weights, observed, expected, row, row + 1, after)
         total -= _gain(weights, observed, expected, row, row + 1, before)
         if total > best:
@@ -184,6 +200,6 @@ def _split_evidence(weights: F64, observed: F64, expected: F64, split: int) -> f
     evidence, rise, rows = 0.0, 0.0, len(weights)
     for start, stop, sign, order in ((0, split, 1, -1), (split, rows, 1, 1), (0, rows, -1, 0)):
         tilt = _best_tilt(weights, observed, expected, start, stop)
-        evidence += sign * _gain(weights, observed, expected, start, stop, tilt)
+        evidence += sign * max(_gain(weights, observed, expected, start, stop, tilt), 0.0)
         rise += order * tilt
     return evidence if rise > 0 else 0.0

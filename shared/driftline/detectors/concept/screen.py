@@ -5,6 +5,7 @@ by each of a few factors. Fading sums of error × leverage look for a turned bou
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ ANY_SIDE = 2
 MAX_DIRECTIONS = 16
 
 _ODDS = np.array([1.7, 3.5, 10, 40])
-_MEMORIES = (40.0, 120.0, 400.0)
+_MEMORIES = (40.0, 110.0, 350.0)
 _RELIEF_ODDS = 0.4
 
 
@@ -65,9 +66,8 @@ class Screen:
         _tally(outcomes, judges, starts, rates, tallies)
         tallies = np.stack([tallies[:, 0], tallies.sum(axis=1), tallies[:, 1]], axis=1)
         drags = (tallies[..., :1].clip(0) / (tallies[..., 1:] + 20) * np.log(_ODDS)).astype(np.float32)
-        leverage = outcomes.leverage[:, :MAX_DIRECTIONS]
-        residuals = outcomes.errors[:, PROBE] - rates[PROBE, outcomes.strata[:, PROBE]]
-        spread = whitening(leverage * residuals[:, None]).astype(np.float32) * len(leverage) ** 0.5
+        leverage, expected = outcomes.leverage[:, :MAX_DIRECTIONS], rates[PROBE, outcomes.strata[:, PROBE]]
+        spread = whitening(leverage, outcomes.margins[:, 1], expected).astype(np.float32) * len(leverage) ** 0.5
         turns = np.zeros((len(_MEMORIES), leverage.shape[1]), np.float32)
         rates = rates[:, :STRATA].copy()
         return cls(judges, starts, rates, steps, np.zeros_like(drags), drags, spread, turns, np.zeros(2))
@@ -96,8 +96,9 @@ class Screen:
         np.minimum(sums, max(level, 0), out=sums)
 
 
-def whitening(vectors: F32) -> F64:
-    """A matrix that turns the sum of all these rows, if they are independent, into unit normals."""
+def whitening(leverage: F32, weights: F32, expected: F32) -> F64:
+    """A matrix that turns the sum of leverage × weight × (error - expected) into unit normals."""
+    vectors = leverage * (weights * np.sqrt(expected * (1 - expected)))[:, None]
     scatter = (vectors.T @ vectors).astype(np.float64)
     ridge = (1e-3 * scatter.trace() / len(scatter) + 1e-6) * np.eye(len(scatter))
     return np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(scatter + ridge)))
@@ -119,6 +120,14 @@ def _tally(outcomes: Outcomes, judges: I64, starts: I64, rates: F32, tallies: F6
                 tallies[region, stratum & 1, 1] += 1
 
 
+def damped(normal: Any, memory: Any) -> Any:
+    """Roughly the true evidence, which the normal approximation overstates when a few errors make the sum."""
+    return normal / (0.6 + (normal / memory) ** 0.5)
+
+
+_damped = subkernel(damped)
+
+
 @subkernel
 def _turn_level(whitening: F32, turns: F32) -> float:
     level = 0.0
@@ -129,7 +138,7 @@ def _turn_level(whitening: F32, turns: F32) -> float:
             for term in range(0, len(whitening), lanes.WIDTH):
                 products += lanes.load(whitening, (axis, term)) * lanes.load(turns, (speed, term))
             squares += lanes.total(products) ** 2
-        level = max(level, squares / _MEMORIES[speed])
+        level = max(level, _damped(squares / _MEMORIES[speed], _MEMORIES[speed]))
     return level
 
 
@@ -149,7 +158,7 @@ def _advance(
     turns: F32,
     levels: F64,
 ) -> int:
-    errors, strata, regions, leverage = outcomes
+    errors, strata, regions, leverage, margins = outcomes
     excess, erred = lanes.repeated(-1), False
     for row in range(np.uint64(start), np.uint64(stop)):
         for partition in range(np.uint64(len(judges))):
@@ -167,11 +176,12 @@ def _advance(
             erred |= error == 1
             relief = np.log(_RELIEF_ODDS) * error + (1 - _RELIEF_ODDS) * rate
             levels[1] = max(levels[1] + relief, 0.0)
+            pull = (error - rate) * margins[row, 1]
             for speed in range(len(_MEMORIES)):
                 for term in range(0, turns.shape[1], lanes.WIDTH):
                     faded = lanes.load(turns, (speed, term)) * (1 - 1 / _MEMORIES[speed])
                     lanes.store(
-                        turns, (speed, term), faded + lanes.load(leverage, (row, term)) * (error - rate)
+                        turns, (speed, term), faded + lanes.load(leverage, (row, term)) * pull
                     )
         if (row + 1) % TICK == 0:
             levels[0] = _turn_level(whitening, turns) if erred else 0.0

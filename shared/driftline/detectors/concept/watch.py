@@ -1,5 +1,6 @@
 """One fitted probe with its screen, and the step from a raised statistic to an alarm."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -10,7 +11,7 @@ from driftline.detectors.budget import direction_threshold, region_threshold
 from driftline.detectors.concept.evidence import Errors, Finding
 from driftline.detectors.concept.partitions import DIRECTION_SHARE, partitions
 from driftline.detectors.concept.screen import ANY_SIDE, MAX_DIRECTIONS, TICK, Screen, region_counts
-from driftline.detectors.probe.model import OWN_PARTITIONS, PROBE, UNJUDGED, USER, Outcomes, Probe
+from driftline.detectors.probe.model import NEIGHBOUR, OWN_PARTITIONS, PROBE, UNJUDGED, USER, Outcomes, Probe
 from driftline.detectors.scaling import BINS
 from driftline.detectors.window import LabelledRows
 from driftline.verdict import Signal
@@ -21,6 +22,7 @@ _RELIEF_BAR = 12.0
 _REPLAYED = 256
 _SUPPORTING = 0.6
 _BAR_GROWTH = 1.5
+_PATIENCE = 0.5
 
 
 class Alarm(NamedTuple):
@@ -43,21 +45,22 @@ class Watch:
 
     @classmethod
     def fit(
-        cls, rows: LabelledRows, user: I16, folds: U8, categorical: Flags, interval: int
-    ) -> tuple["Watch", Outcomes]:
-        probe, outcomes = Probe.fit(rows, user, folds, categorical)
+        cls, rows: LabelledRows, user: I16, categorical: Flags, interval: int
+    ) -> tuple["Watch", U8, Outcomes]:
+        probe, folds, outcomes = Probe.fit(rows, user, categorical)
         tests = partitions(len(categorical), bool((outcomes.strata[:, USER] != UNJUDGED).any()))
         judges = np.array([test.judge for test in tests])
         screen = Screen.fit(outcomes, judges, region_counts(categorical.tolist(), OWN_PARTITIONS, BINS))
         freedom = min(1 + len(probe.terms.kinds), MAX_DIRECTIONS)
         thresholds = [region_threshold(interval, test.share) for test in tests]
         thresholds.append(direction_threshold(interval, DIRECTION_SHARE, freedom))
-        bars = np.array([*(np.array(thresholds) - _HEAD_START), _RELIEF_BAR], np.float32)
+        caution = _caution(probe.persistence, len(folds))
+        bars = (np.array([*thresholds, _RELIEF_BAR]) * caution - _HEAD_START).astype(np.float32)
         # A change may have begun just before this fit.
         stop = len(folds) // TICK * TICK
         screen.advance(outcomes, max(stop - _REPLAYED, 0), stop, np.full_like(bars, np.inf))
         detectors = [test.detector for test in tests]
-        return cls(probe, screen, [*detectors, "entropy"], np.array(thresholds), bars), outcomes
+        return cls(probe, screen, [*detectors, "entropy"], np.array(thresholds) * caution, bars), folds, outcomes
 
     def relieved(self) -> bool:
         """Whether the probe's error has fallen; asking starts that statistic afresh."""
@@ -72,22 +75,26 @@ class Watch:
         test = int((peaks - self.bars[:-1]).argmax())
         if peaks[test] <= self.bars[test]:
             return None
-        is_turn = test == len(self.screen.judges)
-        judge = PROBE if is_turn else int(self.screen.judges[test])
+        judge, threshold = self._judges()[test], self.thresholds[test]
         strata = outcomes.strata[places, judge]
         if judge == USER:
             strata[~user_counts] = UNJUDGED
         errors = Errors.of(outcomes.errors[places, judge], strata)
-        if is_turn:
-            found = errors.turn(outcomes.leverage[:, :MAX_DIRECTIONS].take(places, axis=0))
+        if test == len(self.screen.judges):
+            leverage = outcomes.leverage[:, :MAX_DIRECTIONS]
+            found = errors.turn(leverage.take(places, axis=0), outcomes.margins.take(places, axis=0))
         else:
             code, side = self.screen.hottest(test)
-            region = outcomes.regions[places, test] == code
-            found = errors.rise_in(region if side == ANY_SIDE else region & (strata & 1 == side))
-        if found.evidence > self.thresholds[test]:
+            region = (outcomes.regions[places, test] == code) & ((side == ANY_SIDE) | (strata & 1 == side))
+            found = errors.rise_in(region)
+            if judge == NEIGHBOUR and found.evidence > threshold:
+                # Neighbours also disagree more when records drift to where they are a poor guide.
+                probe = Errors.of(outcomes.errors[places, PROBE], outcomes.strata[places, PROBE])
+                found = found._replace(evidence=min(found.evidence, 1.5 * probe.rise_in(region).evidence))
+        if found.evidence > threshold:
             near = [self.detectors[each] for each in np.flatnonzero(peaks > _SUPPORTING * self.bars[:-1])]
             return Alarm(found.split, judge, tuple(dict.fromkeys([self.detectors[test], *near])))
-        self._postpone(test, judge, found, peaks[test])
+        self._postpone(test, found, peaks[test])
         return None
 
     def forget_user(self) -> None:
@@ -103,19 +110,29 @@ class Watch:
             for name, test in sorted(best.items())
         }
 
-    def _postpone(self, test: int, judge: int, found: Finding, level: float) -> None:
+    def _judges(self) -> list[int]:
+        """Of each test."""
+        return [*self.screen.judges.tolist(), PROBE]
+
+    def _postpone(self, test: int, found: Finding, level: float) -> None:
         """Put off the next run of a test that failed until it has a chance to pass."""
-        shortfall = self.thresholds[test] - found.evidence
-        if found.evidence < 0.6 * found.undiscounted or not found.evidence:
+        judges, shortfall = np.array(self._judges()), self.thresholds[test] - found.evidence
+        if found.evidence < 0.6 * found.undiscounted:
             # The stream is serially dependent, which inflates all of this judge's statistics.
-            inflated = np.flatnonzero(np.append(self.screen.judges, PROBE) == judge)
-            self.bars[inflated] *= (
-                min(found.undiscounted / found.evidence, _BAR_GROWTH) if found.evidence else 1.1
-            )
+            growth = min(found.undiscounted / (found.evidence + 1e-9), _BAR_GROWTH)
+            self.bars[:-1][judges == judges[test]] *= growth
+        lowered = max(min(level, self.bars[test]) - _PATIENCE * shortfall, 0)
         if test == len(self.screen.judges):
-            self.screen.turns *= np.float32(max(1 - 0.5 * shortfall / self.thresholds[test], 0.5))
-            self.screen.levels[0] = 0
+            self.screen.turns *= np.float32((lowered / level) ** 0.6)
+            self.screen.levels[0] = lowered
         else:
-            self.screen.lower(
-                test, self.screen.hottest(test)[0], min(level, self.bars[test]) - 0.7 * shortfall
-            )
+            self.screen.lower(test, self.screen.hottest(test)[0], lowered)
+
+
+def _caution(persistence: float, rows: int) -> float:
+    """The factor on thresholds for inputs that move slowly.
+
+    They can linger where the probe happens to be wrong, which is too rare for the reference to show,
+    and the more likely the fewer independent rows the probe was fitted on.
+    """
+    return 1 + 0.25 * math.log(max(persistence / 1.3, 1)) + 15 * max(persistence - 1.3, 0) / rows

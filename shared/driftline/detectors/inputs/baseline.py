@@ -7,14 +7,14 @@ import numpy as np
 from driftline import lanes
 from driftline.arrays import F32, F64, I64, Flags
 from driftline.detectors.budget import channel_threshold
-from driftline.detectors.dependence import BLOCK, discounted
+from driftline.detectors.dependence import BLOCK, discounted, persistence
 from driftline.detectors.inputs.channels import ASPECTS, CATEGORIES, CORRELATION, MISSING_SHARE, Channels
-from driftline.detectors.inputs.history import History
+from driftline.detectors.inputs.history import LENGTH, History
 
-# Until the history has this many blocks, a smooth rise may be the start of a season.
-_MATURE = 75
+# A value that lasts this many records, like a clock's, does not show its range in the first sample.
+_SLOW = 120
 _BAR_GROWTH = 1.6
-_NAMED_SHARE = 0.6
+_NAMED_SHARE = 0.7
 _MAX_NAMED = 8
 
 
@@ -23,6 +23,8 @@ class Baseline:
     channels: Channels
     history: History
     thresholds: F32
+    constant: Flags
+    """Per feature, whether it had a single value in the sample."""
     caution: F64
     """(2, features): raises the bars of a feature's values, and of its missing share, above the
     thresholds. It grows when tests fail, which keeps a serially dependent feature from using up time."""
@@ -35,13 +37,17 @@ class Baseline:
         self._set_bars()
 
     @classmethod
-    def fit(cls, values: F64, categorical: Flags, interval: int) -> "Baseline":
+    def fit(cls, values: F64, categorical: Flags, stepped: Flags, interval: int) -> "Baseline":
+        """`stepped` marks features that have left a constant value before; if constant again, they are clocks."""
         channels = Channels.fit(values, categorical)
         shares, aspects = channels.shares(), channels.aspects()
         thresholds, least_changes = np.full((2, lanes.padded(len(shares))), 1e30, np.float32)
         thresholds[: len(shares)] = channel_threshold(interval, shares)
         least_changes[: len(shares)] = np.array([aspect.least_change for aspect in ASPECTS])[aspects]
-        return cls(channels, History.empty(least_changes), thresholds, np.ones((2, len(categorical))))
+        constant = np.fmax.reduce(values) == np.fmin.reduce(values)
+        slow = (persistence(channels.scaling.apply(values)[0]) > _SLOW) | (constant & stepped)
+        least_changes[np.flatnonzero(slow[channels.owners()].any(axis=0) & (aspects != MISSING_SHARE))] = 1e30
+        return cls(channels, History.empty(least_changes), thresholds, constant, np.ones((2, len(categorical))))
 
     def changed_channel(self) -> int | None:
         """Test the channel that is furthest past its bar, if any is."""
@@ -65,18 +71,21 @@ class Baseline:
     def responsible(self, changed: int) -> tuple[int, ...]:
         """The features behind a changed channel, and behind others that changed with it."""
         progress = (self.history.levels / self.bars)[: len(self.aspects)]
-        near = np.argsort(-progress, kind="stable")[: min(np.count_nonzero(progress > _NAMED_SHARE), 40)]
-        near = [each for each in near if self._evidence(each) > _NAMED_SHARE * self.thresholds[each]]
+        raised = np.argsort(-progress, kind="stable")[: min(np.count_nonzero(progress > _NAMED_SHARE), 40)]
+        near = [each for each in raised if self._evidence(each) > _NAMED_SHARE * self.thresholds[each]]
         # A change in one feature also moves its products with the others.
         named = [each for each in near if self.aspects[each] != CORRELATION]
         if not np.isin(self.owners[:, changed], self.owners[0, named]).any():
             named.insert(0, changed)
         return tuple(dict.fromkeys(self.owners[:, named].T.ravel().tolist()))[:_MAX_NAMED]
 
+    def moved_constants(self) -> Flags:
+        return self.constant & (self.progress() > _NAMED_SHARE)
+
     def progress(self) -> F64:
         """Each feature's highest level over its bar."""
-        result = np.zeros(self.caution.shape[1])
-        np.maximum.at(result, self.owners, (self.history.levels / self.bars)[None, : len(self.aspects)])
+        result, progress = np.zeros(len(self.constant)), (self.history.levels / self.bars)[: len(self.aspects)]
+        np.maximum.at(result, self.owners.ravel(), np.tile(progress, 2))
         return result
 
     def _set_bars(self) -> None:
@@ -87,8 +96,10 @@ class Baseline:
     def _evidence(self, channel: int) -> float:
         history, span = self.history, int(self.history.spans[channel])
         level = float(history.levels[channel])
-        if history.blocks < _MATURE:
-            level *= _abruptness(history.series(channel), span)
+        # While the history is short, a smooth rise may be the start of a season.
+        young = history.blocks < LENGTH
+        if young and not _is_abrupt(history.series(channel), span, history.block_variance(channel)):
+            return min(level, float(self.thresholds[channel])) * 0.85
         worth = []
         for witness in self._witnesses(channel):
             reference = history.series(witness)[:-span]
@@ -109,10 +120,10 @@ class Baseline:
         return int(self.history.spans[channel]) * BLOCK
 
 
-def _abruptness(series: F64, span: int) -> float:
-    """About 1 if a step before the last `span` blocks explains the series as well as a slope; else less."""
+def _is_abrupt(series: F64, span: int, variance: float) -> bool:
+    """Whether a step before the last `span` blocks explains the series better than a parabola does."""
     time = np.arange(len(series)) - (len(series) - 1) / 2
-    step = (time > time[-span - 1]) - span / len(series)
-    bend = step - time * (step @ time) / (time @ time)
-    plain = (series @ step) ** 2 / (step @ step)
-    return min(float((series @ bend) ** 2 / (bend @ bend) / max(plain, 1e-12)), 1.0)
+    shapes = np.array([time > time[-span - 1], time, time * time])
+    shapes -= shapes.mean(axis=1, keepdims=True)
+    step, slope, bend = (shapes @ series) ** 2 / (shapes * shapes).sum(axis=1)
+    return bool(step > slope + bend + variance)

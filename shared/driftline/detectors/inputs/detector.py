@@ -27,6 +27,8 @@ class InputDetector:
     """A ring of the latest records."""
     columns: Columns = field(default_factory=Columns)
     baseline: Baseline | None = None
+    stepped: list[int] = field(default_factory=list)
+    """Features that have left a constant value."""
     count: int = 0
     tested: int = 0
     due: int = _SAMPLE
@@ -89,6 +91,7 @@ class InputDetector:
             if channel is not None:
                 record, aspect = self.tested + offset, ASPECTS[baseline.aspects[channel]].name
                 self._start_over(self.tested)
+                self.stepped = sorted({*self.stepped, *np.flatnonzero(baseline.moved_constants()).tolist()})
                 started = record + 1 - baseline.onset(channel)
                 return InputChange(record, started, baseline.responsible(channel), aspect)
         return None
@@ -100,7 +103,8 @@ class InputDetector:
         features, baseline = self.values.shape[1], self.baseline
         if features > (len(baseline.channels.scaling.centres) if baseline else 0):
             sample = np.roll(self.values, -self.count, axis=0)
-            self.baseline = Baseline.fit(sample, self.columns.categorical, self.interval)
+            stepped = np.isin(np.arange(features), self.stepped)
+            self.baseline = Baseline.fit(sample, self.columns.categorical, stepped, self.interval)
             self.due = self.count + _LEAST_SERVICE
         elif baseline and self.count % _RELAX_EVERY == 0:
             baseline.relax()

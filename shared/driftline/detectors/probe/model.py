@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftline import lanes
 from driftline.arrays import F32, F64, I16, I32, U8, Flags
 from driftline.batch import NO_CLASS
-from driftline.detectors.probe.linear import Terms, fit_weights, rank_classes
+from driftline.detectors.dependence import persistence
+from driftline.detectors.probe.linear import FOLDS, Terms, fit_weights, rank_classes
 from driftline.detectors.probe.neighbours import Neighbours, Votes
 from driftline.detectors.probe.relevance import is_clock, relevance
 from driftline.detectors.scaling import CODES, Scaling
@@ -27,8 +29,9 @@ BANDS = (0.08, 0.16, 0.32, 0.55)
 OWN_PARTITIONS = 7 + len(BANDS)
 """Columns of `Outcomes.regions` before those of the features; `partitions.py` lists them."""
 
-# How much a row of each band tells about a turn of the boundary.
-_BAND_WEIGHTS = (1.0, 1.0, 1.0, 0.9, 0.4)
+# The last band ends about this many standard deviations from the boundary.
+_LAST_MARGIN = 0.755
+_INDEPENDENT = 1.6
 _FAR_QUANTILE = 0.99
 _FAR_FACTOR = 1.5
 
@@ -43,7 +46,9 @@ class Outcomes(NamedTuple):
     regions: U8
     """(rows, partitions)"""
     leverage: F32
-    """(rows, padded terms): how an error here bears on each coefficient of the linear boundary."""
+    """(rows, padded terms): the linear terms, signed by the side of the boundary."""
+    margins: F32
+    """(rows, 2): the distance from that boundary, in standard deviations, and a weight that falls with it."""
 
 
 class _Opinions(NamedTuple):
@@ -57,7 +62,8 @@ class _Opinions(NamedTuple):
 @dataclass
 class Probe:
     scaling: Scaling
-    relevance: F64
+    persistence: float
+    """For about how many records the label, or a feature that matters, keeps its value."""
     terms: Terms
     weights: F32
     neighbours: Neighbours
@@ -67,20 +73,23 @@ class Probe:
     """By stratum, without its lowest bit."""
 
     @classmethod
-    def fit(cls, rows: LabelledRows, user: I16, folds: U8, categorical: Flags) -> tuple["Probe", Outcomes]:
-        """A probe for these rows, and their outcomes under it."""
+    def fit(cls, rows: LabelledRows, user: I16, categorical: Flags) -> tuple["Probe", U8, Outcomes]:
+        """A probe for these rows, with their folds and outcomes."""
         labels, classes = rows.labels, max(int(rows.labels.max()) + 1, 2)
         scaling = Scaling.fit(rows.values, categorical)
         scaled, codes = scaling.apply(rows.values)
         usable = ~is_clock(scaled)
         scores = np.zeros(len(usable))
         scores[usable] = relevance(codes[:, usable], labels, classes)
+        watched = scaled[:, scores > 0 if scores.any() else usable]
+        lasting = float(persistence(np.column_stack([watched, labels == np.bincount(labels).argmax()])).max())
+        folds = _deal(len(labels), lasting)
         terms = Terms.choose(scaled, codes, labels, categorical, scores, usable)
         weights = fit_weights(terms.design(scaled, codes), labels, folds, classes)
         neighbours = Neighbours.fit(scaled, codes, labels, folds, categorical, scores)
         unset = np.zeros(0, np.float32), np.zeros(STRATA // 2, bool)
-        probe = cls(scaling, scores, terms, weights, neighbours, *unset)
-        return probe, probe._calibrate(probe._opinions(scaled, codes, folds), labels, user)
+        probe = cls(scaling, lasting, terms, weights, neighbours, *unset)
+        return probe, folds, probe._calibrate(probe._opinions(scaled, codes, folds), labels, user)
 
     def judge(self, values: F64, labels: I32, user: I16, folds: U8) -> Outcomes:
         return self._outcomes(self._opinions(*self.scaling.apply(values), folds), labels, user)
@@ -108,10 +117,16 @@ class Probe:
         regions = np.empty((len(labels), OWN_PARTITIONS + codes.shape[1]), np.uint8)
         regions[:, OWN_PARTITIONS:] = codes
         errors, strata = np.empty((2, len(labels), JUDGES), np.uint8)
-        outcomes = Outcomes(errors, strata, regions, np.empty_like(design))
+        outcomes = Outcomes(errors, strata, regions, np.empty_like(design), np.empty((len(labels), 2), np.float32))
         model = self.limits, self.trusts_neighbours, self.weights.shape[1]
         _assess(labels, user, design, classes, margins, votes, *model, outcomes)
         return outcomes
+
+
+def _deal(rows: int, lasting: float) -> U8:
+    """Folds in stripes, wide enough that a row is not predicted by its near copies."""
+    width = min(round(5 * lasting - 4), rows // (4 * FOLDS)) if lasting > _INDEPENDENT else 1
+    return (np.arange(rows) // width % FOLDS).astype(np.uint8)
 
 
 @kernel
@@ -127,7 +142,7 @@ def _assess(
     known_classes: int,
     outcomes: Outcomes,
 ) -> None:
-    errors, strata, regions, leverage = outcomes
+    errors, strata, regions, leverage, nearness = outcomes
     for row in range(len(labels)):
         label, linear, voted = labels[row], classes[0, row], votes.classes[row]
         band = 0
@@ -152,6 +167,7 @@ def _assess(
         regions[row, 1], regions[row, 3] = predicted & (CODES - 1), user[row] & (CODES - 1)
         regions[row, 5], regions[row, 6] = votes.neighbourhoods[row, 0], votes.neighbourhoods[row, 1]
         rival = classes[1, row] if predicted == linear else linear
-        weight = _BAND_WEIGHTS[band] * (1 if predicted < rival else -1)
-        for term in range(design.shape[1]):
-            leverage[row, term] = design[row, term] * weight
+        for term in range(0, design.shape[1], lanes.WIDTH):
+            lanes.store(leverage, (row, term), lanes.load(design, (row, term)) * (1 if predicted < rival else -1))
+        distance = min(_LAST_MARGIN * margins[row] / (limits[len(BANDS) - 1] + 1e-6), 5.0)
+        nearness[row, 0], nearness[row, 1] = distance, 1 / (1 + distance**3 * 1.5)
