@@ -11,11 +11,11 @@ import numpy as np
 
 from driftline.arrays import F64
 
-SHARES = {"error_rate": 0.15, "drift_degree": 0.15, "entropy": 0.35, "input": 0.35}
+SHARES = {"error_rate": 0.12, "drift_degree": 0.13, "entropy": 0.45, "input": 0.3}
 
 _REGION_RATE = 0.25
-_DIRECTION_RATE = 0.05
-_CHANNEL_RATE = 0.04
+_DIRECTION_RATE = 0.005
+_CHANNEL_RATE = 0.03
 
 
 def region_threshold(interval: int, share: float) -> float:
@@ -28,7 +28,9 @@ def channel_threshold(interval: int, shares: F64) -> F64:
     return np.log(interval * _CHANNEL_RATE / shares)
 
 
-def direction_threshold(interval: int, share: float, freedom: int) -> float:
+def direction_threshold(interval: int, share: float, directions: int) -> float:
     """For a scan that also chooses a direction: half a χ² quantile, by Wilson and Hilferty's formula."""
-    deviate, spread = -NormalDist().inv_cdf(share / (interval * _DIRECTION_RATE)), 2 / (9 * freedom)
+    # Choosing the width of the wedge counts for most where there are few directions.
+    freedom = 3 + 0.75 * directions
+    deviate, spread = -NormalDist().inv_cdf(min(share / (interval * _DIRECTION_RATE), 0.5)), 2 / (9 * freedom)
     return freedom * (1 - spread + deviate * math.sqrt(spread)) ** 3 / 2

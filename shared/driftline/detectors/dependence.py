@@ -75,7 +75,9 @@ def discounted(evidence: float, sums: F64, variances: F64, span: int) -> float:
             break
         scale, previous = 2 * scale, inflation
         inflation = _inflation(sums, variances, scale)
-        if inflation < _LEVEL * previous and not _exceeds(sums, variances, scale, longest, _LEVEL * inflation, 1.0):
+        if inflation < _LEVEL * previous and not _exceeds(
+            sums, variances, scale, longest, _LEVEL * inflation, 1.0
+        ):
             inflation = max(inflation, previous) * _LEVEL
             break
     # Student's tail in place of the normal one, since the inflation is only an estimate.

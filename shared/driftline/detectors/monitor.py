@@ -53,6 +53,14 @@ class DriftMonitor:
         else:
             self.blocks = self.blocks or BlockDetector.start(self.settings)
 
+    def reconfigure(self, settings: DriftSettings) -> None:
+        """Take up new settings. The detectors start afresh if these differ; incidents stay open."""
+        if settings != self.settings:
+            self.settings, self.inputs, self.sequential, self.blocks = settings, InputDetector(), None, None
+            self.schema = self.waiting = None
+            self.features = ()
+            self.__post_init__()
+
     @property
     def concepts(self) -> SequentialDetector | BlockDetector:
         return self.sequential or self.blocks  # type: ignore[return-value]

@@ -100,7 +100,7 @@ class DriftStage:
     def reconfigure(self, settings: Settings) -> None:
         """Take up new settings and keep the model."""
         self.encoder.reconfigure(settings.records.fields_of(self.stream), settings.labels, settings.limits)
-        self.monitor.settings = settings.drift
+        self.monitor.reconfigure(settings.drift)
 
     def status(self) -> DriftStatus:
         return DriftStatus(
@@ -132,7 +132,7 @@ class DriftStage:
         name = "The imported model"
         other = state.load(DriftStage, unpack_model(model, name)[0], name)
         other.encoder.reconfigure(self.encoder.names, self.encoder.label_settings, self.encoder.limits)
-        other.monitor.settings = self.monitor.settings
+        other.monitor.reconfigure(self.monitor.settings)
         # The model remembers record numbers, so the stream's must not run behind them.
         self.records = max(self.records, other.records)
         self._replace(other.encoder, other.monitor)

@@ -23,7 +23,8 @@ SPAN = 2304
 _CHUNK = 256
 _CAPACITY = SPAN + _CHUNK
 _FIRST_FIT = 200
-_LONGEST_FIT = 6000
+_FIT_AGES = (450, 1800, 5000)
+_LONGEST_WAIT = 8000
 _DESCRIBED_ROWS = 1000
 _FALL_EVIDENCE = 9.0
 _IN_TURN = (np.arange(_CAPACITY) % FOLDS).astype(np.uint8)
@@ -57,9 +58,9 @@ class SequentialDetector:
     def follow(self, schema: Schema) -> None:
         shape = self.window.values.shape[1], self.classes
         self.classes = len(schema.classes)
-        if self.window.follow(schema):
-            self.watch = None
-        if self.watch is None or shape != (len(schema.features), self.classes):
+        if self.window.follow(schema) and self.watch is not None:
+            self.watch, self.due = None, min(self.due, self.tested + _ticks(_FIRST_FIT // 8))
+        elif self.watch is not None and shape != (len(schema.features), self.classes):
             self.refit_soon()
 
     def refit_soon(self) -> None:
@@ -152,25 +153,31 @@ class SequentialDetector:
             return
         self._fit(places)
         errors = Errors.of(self.outcomes.errors[places, PROBE], np.zeros(len(places), np.uint8))
-        fall = errors.fall()
+        fall = errors.fall(_FIRST_FIT, _FALL_EVIDENCE)
         # Rows from before an improvement would hide a later rise, and look like serial dependence.
-        if fall.evidence > _FALL_EVIDENCE and len(places) - fall.split >= _FIRST_FIT:
+        if fall.evidence > _FALL_EVIDENCE:
             self.since = int(self.window.records[places[fall.split]])
             self.born = self.tested - (len(places) - fall.split)
             self._fit(places[fall.split :])
-        self.due = self.tested + _ticks(min(2 * (self.tested - self.born), _LONGEST_FIT))
+        age = self.tested - self.born
+        later = [each for each in _FIT_AGES if each > 1.4 * age]
+        self.due = self.tested + _ticks(later[0] - age if later else _LONGEST_WAIT)
 
     def _fit(self, places: I64) -> None:
         window = self.window
         rows, user = window.rows(places), window.user_predictions[places]
-        self.watch, self.folds[places], outcomes = Watch.fit(rows, user, window.columns.categorical, self.interval)
+        self.watch, self.folds[places], outcomes = Watch.fit(
+            rows, user, window.columns.categorical, self.interval
+        )
         self.outcomes = Outcomes(*(np.zeros((_CAPACITY, each.shape[1]), each.dtype) for each in outcomes))  # type: ignore[arg-type]
         for held, fresh in zip(self.outcomes, outcomes, strict=True):
             held[places] = fresh
 
     def _examine(self, watch: Watch, row: int) -> ConceptChange | None:
         if watch.relieved():
-            self.due = min(self.due, max(self.tested, self.fitted + 2 * _FIRST_FIT))
+            # A fall in error calls for a fit on the better rows, but fits are costly.
+            pause = _ticks(min(max(self.fitted - self.born, _FIT_AGES[0]), _FIT_AGES[1]))
+            self.due = min(self.due, max(self.tested, self.fitted + pause))
         places = self._concept_places()
         alarm = watch.examine(self.outcomes, places, self.window.records[places] >= self.user_since)
         return self._conclude(watch, alarm, places, row) if alarm else None
@@ -186,7 +193,7 @@ class SequentialDetector:
             watch.forget_user()
         else:
             self.since, self.born, self.watch = started, self.tested - fresh, None
-            self.due = self.tested + _ticks(max(_FIRST_FIT - fresh, _FIRST_FIT // 4))
+            self.due = self.tested + _ticks(max(_FIT_AGES[0] - fresh, _FIRST_FIT // 2))
         return ConceptChange(row, started, alarm.detectors, before, after, fresh, *errors)
 
     def _error_rates(self, places: I64, split: int) -> tuple[float | None, float | None, bool]:

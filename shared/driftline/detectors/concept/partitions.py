@@ -5,7 +5,7 @@ from typing import NamedTuple
 from driftline.detectors.budget import SHARES
 from driftline.detectors.probe.model import BANDS, NEIGHBOUR, PROBE, USER
 
-DIRECTION_SHARE = 0.4 * SHARES["entropy"]
+DIRECTION_SHARE = 0.55 * SHARES["entropy"]
 """The entropy detector's test for a turned boundary, which needs no partition."""
 
 
@@ -29,6 +29,7 @@ def partitions(features: int, user_watched: bool) -> list[Partition]:
         user,  # all rows
         user,  # by the class that the user's model predicted
         *[Partition("drift_degree", NEIGHBOUR, degree / 3)] * 3,  # all rows, wide and narrow neighbourhoods
-        *[Partition("entropy", PROBE, 0.35 * entropy / len(BANDS))] * len(BANDS),
-        *[Partition("entropy", PROBE, 0.25 * entropy / max(features, 1))] * features,
+        # The bands are nested, so they raise the same false alarms; a feature has many thin regions.
+        *[Partition("entropy", PROBE, 0.25 * entropy / 2)] * len(BANDS),
+        *[Partition("entropy", PROBE, 0.2 * entropy / max(2 * features, 1))] * features,
     ]

@@ -28,9 +28,9 @@ _RELIEF_ODDS = 0.4
 
 def stratum_rates(errors: U8, strata: U8) -> F64:
     """The error rate of each stratum, drawn a little towards the overall rate; indexed by any code."""
-    sizes, wrong = np.bincount(strata, minlength=256), np.bincount(strata, errors, 256)
-    overall = (wrong[:STRATA].sum() + 0.5) / (sizes[:STRATA].sum() + 1)
-    return (wrong + 2 * overall) / (sizes + 2)
+    right, wrong = np.bincount(errors * np.intp(256) + strata, minlength=512).reshape(2, 256)
+    overall = (wrong[:STRATA].sum() + 0.5) / (right[:STRATA].sum() + wrong[:STRATA].sum() + 1)
+    return (wrong + 2 * overall) / (right + wrong + 2)  # type: ignore[no-any-return]
 
 
 @dataclass
@@ -47,6 +47,7 @@ class Screen:
     """(regions, 3, odds): one side, the whole region, the other side."""
     drags: F32
     """(regions, 3, odds): taken off each step where the reference already has more errors than expected."""
+    error_rate: float
     whitening: F32
     turns: F32
     """(memories, directions)"""
@@ -67,17 +68,30 @@ class Screen:
         tallies = np.stack([tallies[:, 0], tallies.sum(axis=1), tallies[:, 1]], axis=1)
         drags = (tallies[..., :1].clip(0) / (tallies[..., 1:] + 20) * np.log(_ODDS)).astype(np.float32)
         leverage, expected = outcomes.leverage[:, :MAX_DIRECTIONS], rates[PROBE, outcomes.strata[:, PROBE]]
-        spread = whitening(leverage, outcomes.margins[:, 1], expected).astype(np.float32) * len(leverage) ** 0.5
+        spread = (
+            _whitening(leverage, outcomes.margins[:, 1], expected).astype(np.float32) * len(leverage) ** 0.5
+        )
         turns = np.zeros((len(_MEMORIES), leverage.shape[1]), np.float32)
         rates = rates[:, :STRATA].copy()
-        return cls(judges, starts, rates, steps, np.zeros_like(drags), drags, spread, turns, np.zeros(2))
+        return cls(
+            judges,
+            starts,
+            rates,
+            steps,
+            np.zeros_like(drags),
+            drags,
+            float(expected.mean()),
+            spread,
+            turns,
+            np.zeros(2),
+        )
 
     def advance(self, outcomes: Outcomes, start: int, stop: int, bars: F32) -> int:
         """Take in rows, a tick at a time, until a statistic passes its bar; returns the row reached.
 
         `bars` has an entry for each partition, then one for each of `levels`.
         """
-        tables = self.judges, self.starts, self.rates, self.steps, self.drags, self.whitening
+        tables = self.judges, self.starts, self.rates, self.steps, self.drags, self.error_rate, self.whitening
         return _advance(outcomes, start, stop, bars, *tables, self.sums, self.turns, self.levels)
 
     def peaks(self) -> F64:
@@ -96,7 +110,7 @@ class Screen:
         np.minimum(sums, max(level, 0), out=sums)
 
 
-def whitening(leverage: F32, weights: F32, expected: F32) -> F64:
+def _whitening(leverage: F32, weights: F32, expected: F32) -> F64:
     """A matrix that turns the sum of leverage × weight × (error - expected) into unit normals."""
     vectors = leverage * (weights * np.sqrt(expected * (1 - expected)))[:, None]
     scatter = (vectors.T @ vectors).astype(np.float64)
@@ -120,16 +134,16 @@ def _tally(outcomes: Outcomes, judges: I64, starts: I64, rates: F32, tallies: F6
                 tallies[region, stratum & 1, 1] += 1
 
 
-def damped(normal: Any, memory: Any) -> Any:
+def damped(normal: Any, errors: Any) -> Any:
     """Roughly the true evidence, which the normal approximation overstates when a few errors make the sum."""
-    return normal / (0.6 + (normal / memory) ** 0.5)
+    return normal / (0.55 + 0.33 * np.sqrt(normal / errors))
 
 
 _damped = subkernel(damped)
 
 
 @subkernel
-def _turn_level(whitening: F32, turns: F32) -> float:
+def _turn_level(whitening: F32, turns: F32, rate: float) -> float:
     level = 0.0
     for speed in range(len(_MEMORIES)):
         squares = 0.0
@@ -138,7 +152,7 @@ def _turn_level(whitening: F32, turns: F32) -> float:
             for term in range(0, len(whitening), lanes.WIDTH):
                 products += lanes.load(whitening, (axis, term)) * lanes.load(turns, (speed, term))
             squares += lanes.total(products) ** 2
-        level = max(level, _damped(squares / _MEMORIES[speed], _MEMORIES[speed]))
+        level = max(level, _damped(squares / _MEMORIES[speed], _MEMORIES[speed] * rate))
     return level
 
 
@@ -153,6 +167,7 @@ def _advance(
     rates: F32,
     steps: F32,
     drags: F32,
+    error_rate: float,
     whitening: F32,
     sums: F32,
     turns: F32,
@@ -180,11 +195,9 @@ def _advance(
             for speed in range(len(_MEMORIES)):
                 for term in range(0, turns.shape[1], lanes.WIDTH):
                     faded = lanes.load(turns, (speed, term)) * (1 - 1 / _MEMORIES[speed])
-                    lanes.store(
-                        turns, (speed, term), faded + lanes.load(leverage, (row, term)) * pull
-                    )
+                    lanes.store(turns, (speed, term), faded + lanes.load(leverage, (row, term)) * pull)
         if (row + 1) % TICK == 0:
-            levels[0] = _turn_level(whitening, turns) if erred else 0.0
+            levels[0] = _turn_level(whitening, turns, error_rate) if erred else 0.0
             if lanes.greatest(excess) > 0 or levels[0] > bars[-2] or levels[1] > bars[-1]:
                 return np.int64(row) + 1  # type: ignore[return-value]
             erred = False

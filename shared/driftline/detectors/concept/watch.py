@@ -8,7 +8,7 @@ import numpy as np
 
 from driftline.arrays import F32, F64, I16, I64, U8, Flags
 from driftline.detectors.budget import direction_threshold, region_threshold
-from driftline.detectors.concept.evidence import Errors, Finding
+from driftline.detectors.concept.evidence import Errors
 from driftline.detectors.concept.partitions import DIRECTION_SHARE, partitions
 from driftline.detectors.concept.screen import ANY_SIDE, MAX_DIRECTIONS, TICK, Screen, region_counts
 from driftline.detectors.probe.model import NEIGHBOUR, OWN_PARTITIONS, PROBE, UNJUDGED, USER, Outcomes, Probe
@@ -21,8 +21,11 @@ _HEAD_START = 1.5
 _RELIEF_BAR = 12.0
 _REPLAYED = 256
 _SUPPORTING = 0.6
-_BAR_GROWTH = 1.5
-_PATIENCE = 0.5
+_BAR_GROWTH = 1.25
+_PATIENCE = 0.6
+_FREE_FAILURES = 16
+# So few rows cannot show that errors come in runs, and the thresholds double.
+_SHORT = 400
 
 
 class Alarm(NamedTuple):
@@ -42,6 +45,7 @@ class Watch:
     thresholds: F64
     bars: F32
     """The screen's level at which each test is run; the last is for a fall in error."""
+    failures: int = 0
 
     @classmethod
     def fit(
@@ -51,16 +55,20 @@ class Watch:
         tests = partitions(len(categorical), bool((outcomes.strata[:, USER] != UNJUDGED).any()))
         judges = np.array([test.judge for test in tests])
         screen = Screen.fit(outcomes, judges, region_counts(categorical.tolist(), OWN_PARTITIONS, BINS))
-        freedom = min(1 + len(probe.terms.kinds), MAX_DIRECTIONS)
+        directions = min(1 + len(probe.terms.kinds), MAX_DIRECTIONS)
         thresholds = [region_threshold(interval, test.share) for test in tests]
-        thresholds.append(direction_threshold(interval, DIRECTION_SHARE, freedom))
+        thresholds.append(direction_threshold(interval, DIRECTION_SHARE, directions))
         caution = _caution(probe.persistence, len(folds))
         bars = (np.array([*thresholds, _RELIEF_BAR]) * caution - _HEAD_START).astype(np.float32)
         # A change may have begun just before this fit.
         stop = len(folds) // TICK * TICK
         screen.advance(outcomes, max(stop - _REPLAYED, 0), stop, np.full_like(bars, np.inf))
         detectors = [test.detector for test in tests]
-        return cls(probe, screen, [*detectors, "entropy"], np.array(thresholds) * caution, bars), folds, outcomes
+        return (
+            cls(probe, screen, [*detectors, "entropy"], np.array(thresholds) * caution, bars),
+            folds,
+            outcomes,
+        )
 
     def relieved(self) -> bool:
         """Whether the probe's error has fallen; asking starts that statistic afresh."""
@@ -75,26 +83,27 @@ class Watch:
         test = int((peaks - self.bars[:-1]).argmax())
         if peaks[test] <= self.bars[test]:
             return None
-        judge, threshold = self._judges()[test], self.thresholds[test]
+        judge, threshold = self._judges()[test], self.thresholds[test] * (1 + (_SHORT / len(places)) ** 3)
         strata = outcomes.strata[places, judge]
         if judge == USER:
             strata[~user_counts] = UNJUDGED
         errors = Errors.of(outcomes.errors[places, judge], strata)
         if test == len(self.screen.judges):
             leverage = outcomes.leverage[:, :MAX_DIRECTIONS]
-            found = errors.turn(leverage.take(places, axis=0), outcomes.margins.take(places, axis=0))
+            margins = outcomes.margins.take(places, axis=0)
+            found = errors.turn(leverage.take(places, axis=0), margins, self.screen.whitening, threshold)
         else:
             code, side = self.screen.hottest(test)
             region = (outcomes.regions[places, test] == code) & ((side == ANY_SIDE) | (strata & 1 == side))
-            found = errors.rise_in(region)
+            found = errors.rise_in(region, threshold)
             if judge == NEIGHBOUR and found.evidence > threshold:
                 # Neighbours also disagree more when records drift to where they are a poor guide.
                 probe = Errors.of(outcomes.errors[places, PROBE], outcomes.strata[places, PROBE])
-                found = found._replace(evidence=min(found.evidence, 1.5 * probe.rise_in(region).evidence))
+                found = found._replace(evidence=min(found.evidence, 1.5 * probe.rise_in(region, 0).evidence))
         if found.evidence > threshold:
             near = [self.detectors[each] for each in np.flatnonzero(peaks > _SUPPORTING * self.bars[:-1])]
             return Alarm(found.split, judge, tuple(dict.fromkeys([self.detectors[test], *near])))
-        self._postpone(test, found, peaks[test])
+        self._postpone(test, peaks[test], threshold - found.evidence)
         return None
 
     def forget_user(self) -> None:
@@ -114,13 +123,13 @@ class Watch:
         """Of each test."""
         return [*self.screen.judges.tolist(), PROBE]
 
-    def _postpone(self, test: int, found: Finding, level: float) -> None:
+    def _postpone(self, test: int, level: float, shortfall: float) -> None:
         """Put off the next run of a test that failed until it has a chance to pass."""
-        judges, shortfall = np.array(self._judges()), self.thresholds[test] - found.evidence
-        if found.evidence < 0.6 * found.undiscounted:
-            # The stream is serially dependent, which inflates all of this judge's statistics.
-            growth = min(found.undiscounted / (found.evidence + 1e-9), _BAR_GROWTH)
-            self.bars[:-1][judges == judges[test]] *= growth
+        judges = np.array(self._judges())
+        self.failures += 1
+        if self.failures > _FREE_FAILURES and shortfall > 0.4 * self.thresholds[test]:
+            # Serial dependence inflates all of a judge's statistics, and testing each would take too long.
+            self.bars[:-1][judges == judges[test]] *= _BAR_GROWTH
         lowered = max(min(level, self.bars[test]) - _PATIENCE * shortfall, 0)
         if test == len(self.screen.judges):
             self.screen.turns *= np.float32((lowered / level) ** 0.6)

@@ -4,15 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline import lanes
 from driftline.arrays import F32, F64, I64, Flags
 from driftline.detectors.budget import channel_threshold
 from driftline.detectors.dependence import BLOCK, discounted, persistence
 from driftline.detectors.inputs.channels import ASPECTS, CATEGORIES, CORRELATION, MISSING_SHARE, Channels
-from driftline.detectors.inputs.history import LENGTH, History
+from driftline.detectors.inputs.history import LENGTH, STRIDE, History
 
 # A value that lasts this many records, like a clock's, does not show its range in the first sample.
-_SLOW = 120
+_SLOW = 80
+_YOUNG = 50
+_STEP_MARGIN = 5
 _BAR_GROWTH = 1.6
 _NAMED_SHARE = 0.7
 _MAX_NAMED = 8
@@ -41,13 +42,15 @@ class Baseline:
         """`stepped` marks features that have left a constant value before; if constant again, they are clocks."""
         channels = Channels.fit(values, categorical)
         shares, aspects = channels.shares(), channels.aspects()
-        thresholds, least_changes = np.full((2, lanes.padded(len(shares))), 1e30, np.float32)
+        thresholds, least_changes = np.full((2, len(shares) + -len(shares) % STRIDE), 1e30, np.float32)
         thresholds[: len(shares)] = channel_threshold(interval, shares)
         least_changes[: len(shares)] = np.array([aspect.least_change for aspect in ASPECTS])[aspects]
         constant = np.fmax.reduce(values) == np.fmin.reduce(values)
         slow = (persistence(channels.scaling.apply(values)[0]) > _SLOW) | (constant & stepped)
         least_changes[np.flatnonzero(slow[channels.owners()].any(axis=0) & (aspects != MISSING_SHARE))] = 1e30
-        return cls(channels, History.empty(least_changes), thresholds, constant, np.ones((2, len(categorical))))
+        return cls(
+            channels, History.empty(least_changes), thresholds, constant, np.ones((2, len(categorical)))
+        )
 
     def changed_channel(self) -> int | None:
         """Test the channel that is furthest past its bar, if any is."""
@@ -84,7 +87,10 @@ class Baseline:
 
     def progress(self) -> F64:
         """Each feature's highest level over its bar."""
-        result, progress = np.zeros(len(self.constant)), (self.history.levels / self.bars)[: len(self.aspects)]
+        result, progress = (
+            np.zeros(len(self.constant)),
+            (self.history.levels / self.bars)[: len(self.aspects)],
+        )
         np.maximum.at(result, self.owners.ravel(), np.tile(progress, 2))
         return result
 
@@ -97,8 +103,9 @@ class Baseline:
         history, span = self.history, int(self.history.spans[channel])
         level = float(history.levels[channel])
         # While the history is short, a smooth rise may be the start of a season.
-        young = history.blocks < LENGTH
-        if young and not _is_abrupt(history.series(channel), span, history.block_variance(channel)):
+        seasonal = self.aspects[channel] != MISSING_SHARE and history.blocks < LENGTH
+        level *= min(history.blocks / _YOUNG, 1) if seasonal else 1
+        if seasonal and not _is_abrupt(history.series(channel), span, history.block_variance(channel)):
             return min(level, float(self.thresholds[channel])) * 0.85
         worth = []
         for witness in self._witnesses(channel):
@@ -126,4 +133,4 @@ def _is_abrupt(series: F64, span: int, variance: float) -> bool:
     shapes = np.array([time > time[-span - 1], time, time * time])
     shapes -= shapes.mean(axis=1, keepdims=True)
     step, slope, bend = (shapes @ series) ** 2 / (shapes * shapes).sum(axis=1)
-    return bool(step > slope + bend + variance)
+    return bool(step > slope + bend + _STEP_MARGIN * variance)

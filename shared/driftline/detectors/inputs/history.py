@@ -4,14 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from driftline import lanes
 from driftline.arrays import F32, F64, I16, I64
 from driftline.detectors.dependence import BLOCK
 from driftline.kernels import kernel, subkernel
 
 LENGTH = 192
 """Blocks kept."""
+STRIDE = 32
+"""The channels are padded to a multiple of this, so that the compiler vectorises all of each loop."""
 
-_SPANS = (1, 2, 3, 4, 5, 6, 8, 10, 13, 17, 23, 32, 45, 64)
+_SPANS = (1, 2, 3, 4, 6, 8, 11, 15, 21, 30, 42)
 _LEAST_REFERENCE = 8
 # Sums are stored as 16-bit multiples of 1 / _UNIT; no channel exceeds 9 in size.
 _UNIT = 128.0
@@ -61,28 +64,22 @@ class History:
 
 @subkernel
 def _add_block(
-    readings: F32, first: int, block: int, sums: I16, totals: F32, moments: F32, powers: F32
+    readings: F32, first: int, block: int, sums: I16, totals: F32, moments: F32, scratch: F32
 ) -> None:
-    width, place = len(totals), block % LENGTH
-    for power in range(4):
-        for channel in range(width):
-            powers[power, channel] = 0
-    for row in range(first, first + BLOCK):
-        for channel in range(width):
-            value = readings[row, channel]
+    rate, place = 1 / min(block + 1, LENGTH), np.uint64(block % LENGTH)
+    for channel in range(0, len(totals), lanes.WIDTH):
+        total = squares = cubes = fourths = lanes.repeated(0)
+        for row in range(first, first + BLOCK):
+            value = lanes.load(readings, (row, channel))
             square = value * value
-            powers[0, channel] += value
-            powers[1, channel] += square
-            powers[2, channel] += square * value
-            powers[3, channel] += square * square
-    rate = np.float32(1 / min(block + 1, LENGTH))
-    for power in range(4):
-        for channel in range(width):
-            moments[power, channel] += (
-                powers[power, channel] / np.float32(BLOCK) - moments[power, channel]
-            ) * rate
-    for channel in range(width):
-        rounded = np.rint(powers[0, channel] * np.float32(_UNIT))
+            total, squares = total + value, squares + square
+            cubes, fourths = cubes + square * value, fourths + square * square
+        lanes.store(scratch, (0, channel), total * _UNIT)
+        for power, summed in enumerate((total, squares, cubes, fourths)):
+            faded = lanes.load(moments, (power, channel)) * (1 - rate)
+            lanes.store(moments, (power, channel), faded + summed * (rate / BLOCK))
+    for channel in range(len(totals)):
+        rounded = np.rint(scratch[0, channel])
         totals[channel] += rounded - np.float32(sums[place, channel])
         sums[place, channel] = np.int32(rounded)
 
@@ -128,9 +125,10 @@ def _advance(
             if held - span < max(span, _LEAST_REFERENCE):
                 break
             for back in range(summed, span):
-                place = np.uint64((block - back) % LENGTH)
-                for channel in range(width):
-                    scratch[4, channel] += np.float32(sums[place, channel])
+                place = (block - back) % LENGTH
+                for channel in range(0, width, lanes.WIDTH):
+                    recent = lanes.load(scratch, (4, channel)) + lanes.load(sums, (place, channel))
+                    lanes.store(scratch, (4, channel), recent)
             summed = span
             late, early = (
                 np.float32(1 / (span * BLOCK * _UNIT)),

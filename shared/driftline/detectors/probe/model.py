@@ -117,7 +117,9 @@ class Probe:
         regions = np.empty((len(labels), OWN_PARTITIONS + codes.shape[1]), np.uint8)
         regions[:, OWN_PARTITIONS:] = codes
         errors, strata = np.empty((2, len(labels), JUDGES), np.uint8)
-        outcomes = Outcomes(errors, strata, regions, np.empty_like(design), np.empty((len(labels), 2), np.float32))
+        outcomes = Outcomes(
+            errors, strata, regions, np.empty_like(design), np.empty((len(labels), 2), np.float32)
+        )
         model = self.limits, self.trusts_neighbours, self.weights.shape[1]
         _assess(labels, user, design, classes, margins, votes, *model, outcomes)
         return outcomes
@@ -168,6 +170,8 @@ def _assess(
         regions[row, 5], regions[row, 6] = votes.neighbourhoods[row, 0], votes.neighbourhoods[row, 1]
         rival = classes[1, row] if predicted == linear else linear
         for term in range(0, design.shape[1], lanes.WIDTH):
-            lanes.store(leverage, (row, term), lanes.load(design, (row, term)) * (1 if predicted < rival else -1))
+            lanes.store(
+                leverage, (row, term), lanes.load(design, (row, term)) * (1 if predicted < rival else -1)
+            )
         distance = min(_LAST_MARGIN * margins[row] / (limits[len(BANDS) - 1] + 1e-6), 5.0)
         nearness[row, 0], nearness[row, 1] = distance, 1 / (1 + distance**3 * 1.5)

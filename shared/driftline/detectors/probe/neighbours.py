@@ -4,7 +4,7 @@ The stored records are dealt into eight lanes, and the nearest of each lane vote
 As with the linear probe, a row never meets the records of its own fold.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from driftline import lanes
 from driftline.arrays import F32, F64, I16, I32, I64, U8, Flags
 from driftline.detectors.probe.linear import FOLDS
 from driftline.detectors.scaling import MISSING
-from driftline.kernels import kernel
+from driftline.kernels import kernel, subkernel
 
 ANCHORS = 32
 """A record's neighbourhood is its nearest anchor, among the first eight (wide) or all (narrow)."""
 
+_GROUP = 4 * lanes.WIDTH
 _MAX_FEATURES = 10
 # Coordinates stored per fold, which bounds the work: fewer features leave room for more records.
 _COORDINATES = 640
@@ -52,7 +53,7 @@ class Neighbours(NamedTuple):
         features = features[relevance[features] > 0]
         weights = np.sqrt(relevance[features] / relevance.max(initial=1e-12)).astype(np.float32)
         size = min(_COORDINATES // max(len(features), 1), _MAX_RECORDS, len(labels) // FOLDS)
-        size = max(size // lanes.WIDTH * lanes.WIDTH, ANCHORS)
+        size = max(size // _GROUP, 1) * _GROUP
         members = [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
         chosen = [rows[np.arange(size) * len(rows) // size] for rows in members]
         # Steps of the golden ratio spread any number of first anchors evenly over the window.
@@ -86,6 +87,27 @@ def _place(scaled: F32, codes: U8, features: I64, categorical: Flags, places: F3
             places[row, axis] = (code + 1) * _APART if discrete else scaled[row, features[axis]]
 
 
+@subkernel
+def _square(gaps: Any) -> Any:
+    return lanes.minimum(gaps * gaps, _MISMATCH)
+
+
+@subkernel
+def _elect(scratch: F32, least: float, labels: I16) -> tuple[float, float]:
+    """The winning class and its share, from the tagged distances in the first row of `scratch`."""
+    for lane in range(lanes.WIDTH):
+        tag = np.uint64(lanes.tag(scratch[0, lane]))
+        scratch[1, lane] = labels[tag >> np.uint64(8), tag & np.uint64(255)]
+        scratch[2, lane] = np.float32(1) / (scratch[0, lane] + least)
+    voters, support, total = lanes.load(scratch, (1, 0)), lanes.repeated(0), np.float32(0)
+    for lane in range(lanes.WIDTH):
+        gaps = voters - scratch[1, lane]
+        support += lanes.maximum(1 - gaps * gaps, 0) * scratch[2, lane]
+        total += scratch[2, lane]
+    best = lanes.greatest(lanes.tagged(support, 0))
+    return scratch[1, lanes.tag(best)], best / total
+
+
 @kernel
 def _search(
     places: F32,
@@ -99,33 +121,31 @@ def _search(
     distances: F32,
     neighbourhoods: U8,
 ) -> None:
-    size = points.shape[2]
     for row in range(len(places)):
-        nearest, anchor = lanes.repeated(1e30), lanes.repeated(1e30)
+        nearest = lanes.repeated(1e30)
         for fold in range(FOLDS + 1):
             if fold == folds[row]:
                 continue
-            for first in range(0, size if fold < FOLDS else ANCHORS, lanes.WIDTH):
-                squares = lanes.repeated(1e-4)
-                for axis in range(len(weights)):
-                    gaps = lanes.load(points, (fold, axis, first)) - places[row, np.uint64(axis)]
-                    squares += lanes.minimum(gaps * gaps, _MISMATCH) * weights[np.uint64(axis)]
+            for first in range(0, points.shape[2] if fold < FOLDS else ANCHORS, _GROUP):
+                # Four sums at once, so that none waits for its previous addition.
+                one = two = three = four = lanes.repeated(1e-4)
+                for axis in range(np.uint64(len(weights))):
+                    place, weight = lanes.repeated(places[row, axis]), lanes.repeated(weights[axis])
+                    one += _square(lanes.load(points, (fold, axis, first)) - place) * weight
+                    two += _square(lanes.load(points, (fold, axis, first + 8)) - place) * weight
+                    three += _square(lanes.load(points, (fold, axis, first + 16)) - place) * weight
+                    four += _square(lanes.load(points, (fold, axis, first + 24)) - place) * weight
+                tag = fold * 256 + first
+                one = lanes.tagged(one, tag)
+                best = lanes.minimum(one, lanes.tagged(two, tag + 8))
+                best = lanes.minimum(
+                    best, lanes.minimum(lanes.tagged(three, tag + 16), lanes.tagged(four, tag + 24))
+                )
                 if fold < FOLDS:
-                    nearest = lanes.minimum(nearest, lanes.tagged(squares, fold * 256 + first))
+                    nearest = lanes.minimum(nearest, best)
                 else:
-                    anchor = lanes.minimum(anchor, lanes.tagged(squares, first))
-                    neighbourhoods[row, min(first, 1)] = lanes.tag(lanes.least(anchor))
+                    neighbourhoods[row, 0] = lanes.tag(lanes.least(one)) & 255
+                    neighbourhoods[row, 1] = lanes.tag(lanes.least(best)) & 255
         distances[row] = lanes.least(nearest)
         lanes.store(scratch, (0, 0), nearest)
-        for lane in range(lanes.WIDTH):
-            place = lanes.tag(scratch[0, lane])
-            scratch[1, lane] = labels[place >> 8, place & 255]
-            scratch[2, lane] = np.float32(1) / (scratch[0, lane] + distances[row])
-        voters, pulls, best = lanes.load(scratch, (1, 0)), lanes.load(scratch, (2, 0)), np.float32(0)
-        winner = scratch[1, 0]
-        for lane in range(lanes.WIDTH):
-            gaps = voters - scratch[1, lane]
-            support = lanes.total(pulls * lanes.maximum(1 - gaps * gaps, 0))
-            if support > best:
-                winner, best = scratch[1, lane], support
-        classes[row], shares[row] = winner, best / lanes.total(pulls)
+        classes[row], shares[row] = _elect(scratch, distances[row], labels)
