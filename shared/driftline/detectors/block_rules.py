@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from driftline.arrays import F64, I32, I64, U8, Flags
+from driftline.arrays import I32, I64, U8, Flags
 from driftline.batch import NO_CLASS, Batch, Schema
 from driftline.detectors import rough
 from driftline.detectors.attribution import coarse, leading
@@ -93,7 +93,7 @@ class BlockDetector:
         before, after = window.rows(places[-2 * size : -size]), window.rows(current)
         codes = Scaling.fit(rows.values, categorical).apply(rows.values)[1]
         error, degree = self.error, self.degree
-        self.error = self._error(codes, rows.labels, current)
+        wrong = self._measure_error(codes, rows.labels, current)
         self.degree = drift_degree(before, after, categorical)
         margin = NormalDist().inv_cdf(self.settings.confidence) * math.sqrt(error * (1 - error) / size)
         self.latest = {
@@ -105,15 +105,18 @@ class BlockDetector:
         if not all(self.latest[name].statistic > self.latest[name].threshold for name in required):
             return None
         started, known = int(window.records[current].min()), None if math.isnan(error) else error
-        return ConceptChange(row, started, required, before, after, size, known, self.error, self.by_user)
+        return ConceptChange(
+            row, started, required, before, after, wrong, size, known, self.error, self.by_user
+        )
 
-    def _error(self, codes: U8, labels: I32, current: I64) -> float:
+    def _measure_error(self, codes: U8, labels: I32, current: I64) -> Flags:
+        """Which of the window's rows were missed by the user's model, if it answered, or by naive Bayes."""
         user, size = self.window.user_predictions[current], len(current)
-        given = user != NO_CLASS
-        self.by_user = bool(given.any())
-        if self.by_user:
-            return float(np.mean((user != labels[-size:])[given]))
-        return float(np.mean(naive_bayes(codes[:-size], labels[:-size], codes[-size:]) != labels[-size:]))
+        self.by_user = bool((user != NO_CLASS).any())
+        predicted = user if self.by_user else naive_bayes(codes[:-size], labels[:-size], codes[-size:])
+        wrong: Flags = (predicted != labels[-size:]) & (predicted != NO_CLASS)
+        self.error = float(wrong.sum() / np.count_nonzero(predicted != NO_CLASS))
+        return wrong
 
     def _rough_drift(self, codes: U8, labels: I32) -> float:
         size = self.settings.window

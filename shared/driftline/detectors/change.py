@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from driftline.arrays import Flags
 from driftline.detectors.window import LabelledRows
 
 
@@ -13,6 +14,8 @@ class ConceptChange:
     detectors: tuple[str, ...]
     before: LabelledRows
     after: LabelledRows
+    errors: Flags
+    """Which of the rows after the change the watched model got wrong."""
     fresh_labels: int
     error_before: float | None
     error_after: float | None

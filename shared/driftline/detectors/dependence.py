@@ -63,7 +63,8 @@ def discounted(evidence: float, sums: F64, variances: F64, span: int) -> float:
 
     `variances` are those that the sums would have if records were independent.
     """
-    longest, scale = max(len(sums) // _LEAST_STRETCHES, 1), np.int64(1)
+    longest = max(len(sums) // _LEAST_STRETCHES, 1)
+    scale: int = np.int64(1)  # type: ignore[assignment]  # A literal would compile the subkernels twice.
     inflation = previous = _inflation(sums, variances, scale)
     if not _exceeds(sums, variances, scale, longest, 1.0, _DEPENDENT_DEVIATE):
         return evidence / max(inflation - _UNNOTICED_INFLATION, 1.0)

@@ -121,7 +121,7 @@ class DriftMonitor:
             if improved or not self.incidents.admits_concept(change, record):
                 return None
         shift, self.waiting = self.waiting, None
-        found = attribute(change.before, change.after, self.inputs.columns.categorical)
+        found = attribute(change, self.inputs.columns.categorical)
         named = dict.fromkeys([*(shift.features if shift else ()), *found.features])
         details = {
             "significance": {self.features[each]: list(pair) for each, pair in found.significance.items()}

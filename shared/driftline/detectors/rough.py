@@ -52,7 +52,7 @@ def cell_drift(first: Table, second: Table, attributes: Sequence[int]) -> F64:
     shape = cells.max() + 1, max(first.labels.max(), second.labels.max()) + 1
     parts = (cells[: len(first.labels)], first.labels), (cells[len(first.labels) :], second.labels)
     before, after = (_entropy_terms(_tally(*part, shape)) / len(part[1]) for part in parts)
-    return np.abs(before - after)  # type: ignore[no-any-return]
+    return np.abs(before - after)
 
 
 def significance(table: Table, attributes: Sequence[int], measure: Measure) -> list[float]:

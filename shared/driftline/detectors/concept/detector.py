@@ -12,7 +12,7 @@ from driftline.detectors.concept.evidence import Errors
 from driftline.detectors.concept.screen import TICK
 from driftline.detectors.concept.watch import Alarm, Watch
 from driftline.detectors.probe.linear import FOLDS
-from driftline.detectors.probe.model import PROBE, USER, Outcomes
+from driftline.detectors.probe.model import PROBE, UNJUDGED, USER, Outcomes
 from driftline.detectors.window import Window
 from driftline.verdict import Signal
 
@@ -25,7 +25,7 @@ _CAPACITY = SPAN + _CHUNK
 _FIRST_FIT = 200
 _FIT_AGES = (450, 1800, 5000)
 _LONGEST_WAIT = 8000
-_DESCRIBED_ROWS = 1000
+_DESCRIBED_ROWS = 800
 _FALL_EVIDENCE = 9.0
 _IN_TURN = (np.arange(_CAPACITY) % FOLDS).astype(np.uint8)
 
@@ -116,7 +116,8 @@ class SequentialDetector:
                 self.tested = stop
             else:
                 if not judged:
-                    self._judge_ahead(watch, slice(start, start + last - self.tested))
+                    ahead = slice(start, start + last - self.tested)
+                    self.outcomes.put(ahead, self._judge(watch, ahead))
                     judged = True
                 reached = watch.screen.advance(self.outcomes, start, start + stop - self.tested, watch.bars)
                 self.tested = stop if reached < 0 else self.tested + reached - start
@@ -131,10 +132,6 @@ class SequentialDetector:
         window = self.window
         rows = window.values[places], window.labels[places], window.user_predictions[places]
         return watch.probe.judge(*rows, self.folds[places])
-
-    def _judge_ahead(self, watch: Watch, places: slice) -> None:
-        for held, fresh in zip(self.outcomes, self._judge(watch, places), strict=True):
-            held[places] = fresh
 
     def _concept_places(self) -> I64:
         """The current concept's rows in the order of their records, whatever order their labels came in."""
@@ -169,9 +166,8 @@ class SequentialDetector:
         self.watch, self.folds[places], outcomes = Watch.fit(
             rows, user, window.columns.categorical, self.interval
         )
-        self.outcomes = Outcomes(*(np.zeros((_CAPACITY, each.shape[1]), each.dtype) for each in outcomes))  # type: ignore[arg-type]
-        for held, fresh in zip(self.outcomes, outcomes, strict=True):
-            held[places] = fresh
+        self.outcomes = outcomes.blank(_CAPACITY)
+        self.outcomes.put(places, outcomes)
 
     def _examine(self, watch: Watch, row: int) -> ConceptChange | None:
         if watch.relieved():
@@ -187,6 +183,9 @@ class SequentialDetector:
         started, fresh = int(window.records[places[split]]), len(places) - split
         before, after = window.rows(places[:split][-_DESCRIBED_ROWS:]), window.rows(places[split:])
         errors = self._error_rates(places, split)
+        judge = USER if alarm.judge == USER else PROBE
+        judged = self.outcomes.strata[places[split:], judge] != UNJUDGED
+        wrong = judged & (self.outcomes.errors[places[split:], judge] == 1)
         if alarm.judge == USER:
             # The concept may be as it was, so the probe carries on and the learner keeps its models.
             self.user_since, fresh = started, 0
@@ -194,7 +193,7 @@ class SequentialDetector:
         else:
             self.since, self.born, self.watch = started, self.tested - fresh, None
             self.due = self.tested + _ticks(max(_FIT_AGES[0] - fresh, _FIRST_FIT // 2))
-        return ConceptChange(row, started, alarm.detectors, before, after, fresh, *errors)
+        return ConceptChange(row, started, alarm.detectors, before, after, wrong, fresh, *errors)
 
     def _error_rates(self, places: I64, split: int) -> tuple[float | None, float | None, bool]:
         given = self.window.user_predictions[places] != NO_CLASS

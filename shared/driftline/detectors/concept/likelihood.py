@@ -79,7 +79,8 @@ def split_evidence(
 
     The evidence is 0 unless the later tilt is the higher.
     """
-    rows, first = len(weights), np.int64(0)
+    rows = len(weights)
+    first: int = np.int64(0)  # type: ignore[assignment]  # A literal would compile `_fit` twice.
     before = _fit(weights, observed, expected, first, split)[0]
     after = _fit(weights, observed, expected, split, rows)[0]
     total, best, plain_before, plain_after = 0.0, 0.0, math.exp(before), math.exp(after)

@@ -45,6 +45,7 @@ class Watch:
     thresholds: F64
     bars: F32
     """The screen's level at which each test is run; the last is for a fall in error."""
+    caution: float
     failures: int = 0
 
     @classmethod
@@ -65,7 +66,7 @@ class Watch:
         screen.advance(outcomes, max(stop - _REPLAYED, 0), stop, np.full_like(bars, np.inf))
         detectors = [test.detector for test in tests]
         return (
-            cls(probe, screen, [*detectors, "entropy"], np.array(thresholds) * caution, bars),
+            cls(probe, screen, [*detectors, "entropy"], np.array(thresholds) * caution, bars, caution),
             folds,
             outcomes,
         )
@@ -127,7 +128,7 @@ class Watch:
         """Put off the next run of a test that failed until it has a chance to pass."""
         judges = np.array(self._judges())
         self.failures += 1
-        if self.failures > _FREE_FAILURES and shortfall > 0.4 * self.thresholds[test]:
+        if self.failures > _FREE_FAILURES / self.caution**2 and shortfall > 0.4 * self.thresholds[test]:
             # Serial dependence inflates all of a judge's statistics, and testing each would take too long.
             self.bars[:-1][judges == judges[test]] *= _BAR_GROWTH
         lowered = max(min(level, self.bars[test]) - _PATIENCE * shortfall, 0)

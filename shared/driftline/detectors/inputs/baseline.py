@@ -39,7 +39,7 @@ class Baseline:
 
     @classmethod
     def fit(cls, values: F64, categorical: Flags, stepped: Flags, interval: int) -> "Baseline":
-        """`stepped` marks features that have left a constant value before; if constant again, they are clocks."""
+        """A feature that has `stepped` off a constant value before, and is constant again, is a clock."""
         channels = Channels.fit(values, categorical)
         shares, aspects = channels.shares(), channels.aspects()
         thresholds, least_changes = np.full((2, len(shares) + -len(shares) % STRIDE), 1e30, np.float32)

@@ -55,7 +55,7 @@ class History:
     def series(self, channel: int) -> F64:
         """The channel's block sums, oldest first."""
         order: I64 = np.arange(max(self.blocks - LENGTH, 0), self.blocks) % LENGTH
-        return self.sums[order, channel] / _UNIT
+        return np.divide(self.sums[order, channel], _UNIT, dtype=np.float64)
 
     def block_variance(self, channel: int) -> float:
         """Of a block's sum, if records were independent."""

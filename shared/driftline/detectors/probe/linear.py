@@ -5,7 +5,7 @@ for fitting can be compared with errors on later ones.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Terms(NamedTuple):
         numbers = ranked[(usable & ~categorical)[ranked]]
         if len(numbers) > _FEW_FEATURES:
             numbers = numbers[relevance[numbers] > 0][:_MAX_FEATURES]
-        candidates = [(feature, _VALUE) for feature in numbers]
+        candidates: list[tuple[Any, Any]] = [(feature, _VALUE) for feature in numbers]
         for feature in ranked[relevance[ranked] > 0][:_MAX_FEATURES]:
             common = np.flatnonzero(np.bincount(codes[:, feature], minlength=CODES) >= 5)
             candidates += [(feature, kind) for kind in (common if categorical[feature] else [_SQUARE])]
@@ -54,7 +54,7 @@ class Terms(NamedTuple):
         sizes = np.bincount(labels)
         sums = np.array([np.bincount(labels, term) for term in design]).reshape(-1, len(sizes))
         between = ((sums - means[:, None] * sizes) ** 2 / np.maximum(sizes, 1)).sum(axis=1)
-        strength = significant(between / (spreads**2 + 1e-6), np.count_nonzero(sizes) - 1, len(kinds))
+        strength = significant(between / (spreads**2 + 1e-6), int(np.count_nonzero(sizes)) - 1, len(kinds))
         strength[: len(numbers)] = np.inf
         kept = np.argsort(-strength, kind="stable")[:_MAX_TERMS]
         kept = kept[(strength[kept] > 0) & (spreads[kept] > 0)]
@@ -136,7 +136,7 @@ def _rank(design: F32, folds: U8, weights: F32, classes: I32, margins: F32) -> N
     for row in range(len(design)):
         first, second, best, next_best = 0, 0, -math.inf, -math.inf
         for label in range(weights.shape[1]):
-            score = _score(design, row, weights, np.int64(folds[row]), label)
+            score = _score(design, row, weights, int(folds[row]), label)
             if score > best:
                 first, second, best, next_best = label, first, score, best
             elif score > next_best:

@@ -1,12 +1,12 @@
 """The probe as a whole: a linear classifier and nearest neighbours, each trusted where it does better."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from driftline import lanes
-from driftline.arrays import F32, F64, I16, I32, U8, Flags
+from driftline.arrays import F32, F64, I16, I32, I64, U8, Flags
 from driftline.batch import NO_CLASS
 from driftline.detectors.dependence import persistence
 from driftline.detectors.probe.linear import FOLDS, Terms, fit_weights, rank_classes
@@ -49,6 +49,16 @@ class Outcomes(NamedTuple):
     """(rows, padded terms): the linear terms, signed by the side of the boundary."""
     margins: F32
     """(rows, 2): the distance from that boundary, in standard deviations, and a weight that falls with it."""
+
+    def blank(self, rows: int) -> "Outcomes":
+        """Room for `rows` outcomes like these."""
+        columns: tuple[Any, ...] = self
+        return Outcomes(*[np.zeros((rows, each.shape[1]), each.dtype) for each in columns])
+
+    def put(self, places: I64 | slice, fresh: "Outcomes") -> None:
+        columns: tuple[Any, ...] = self
+        for held, new in zip(columns, fresh, strict=True):
+            held[places] = new
 
 
 class _Opinions(NamedTuple):
