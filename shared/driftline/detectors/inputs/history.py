@@ -55,7 +55,7 @@ class History:
     def series(self, channel: int) -> F64:
         """The channel's block sums, oldest first."""
         order: I64 = np.arange(max(self.blocks - LENGTH, 0), self.blocks) % LENGTH
-        return np.divide(self.sums[order, channel], _UNIT, dtype=np.float64)
+        return self.sums[order, channel] / _UNIT  # type: ignore[no-any-return]
 
     def block_variance(self, channel: int) -> float:
         """Of a block's sum, if records were independent."""
@@ -125,10 +125,9 @@ def _advance(
             if held - span < max(span, _LEAST_REFERENCE):
                 break
             for back in range(summed, span):
-                place = (block - back) % LENGTH
-                for channel in range(0, width, lanes.WIDTH):
-                    recent = lanes.load(scratch, (4, channel)) + lanes.load(sums, (place, channel))
-                    lanes.store(scratch, (4, channel), recent)
+                place = np.uint64((block - back) % LENGTH)
+                for channel in range(width):
+                    scratch[4, channel] += np.float32(sums[place, channel])
             summed = span
             late, early = (
                 np.float32(1 / (span * BLOCK * _UNIT)),
