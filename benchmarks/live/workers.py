@@ -31,13 +31,43 @@ def wait_for(condition, what, seconds=180):
     return value
 
 
-class WorkerProcess:
+class Endpoints:
+    """A worker as seen over HTTP."""
+
+    def __init__(self, port):
+        self.port = port
+
+    def get(self, path):
+        """The HTTP status and text, or None and nothing while the worker does not answer."""
+        try:
+            with urllib.request.urlopen(f"http://127.0.0.1:{self.port}{path}", timeout=5) as response:
+                return response.status, response.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, error.read().decode()
+        except OSError:
+            return None, ""
+
+    @property
+    def ready(self):
+        return self.get("/readyz")[0] == 200
+
+    def metric(self, name, **labels):
+        """The sum of the series that have these labels."""
+        return sum(sample.value for sample in self.samples(name) if labels.items() <= sample.labels.items())
+
+    def samples(self, name):
+        lines = [line for line in self.get("/metrics")[1].splitlines() if line.startswith(name)]
+        families = text_string_to_metric_families("\n".join(lines))
+        return [sample for family in families for sample in family.samples if sample.name == name]
+
+
+class WorkerProcess(Endpoints):
     """Each of `tamperings` is called in the new process before the worker starts."""
 
     def __init__(self, service, settings, log: Path, tamperings=()):
         self.service = service
         self.log = log
-        (self.port,) = free_ports(1)
+        super().__init__(*free_ports(1))
         self._process = PROCESSES.Process(target=_run, args=(service, settings, self.port, log, tamperings))
         self._process.start()
         self.pid = self._process.pid
@@ -70,33 +100,10 @@ class WorkerProcess:
         self.signal(signal.SIGKILL)
         self.wait()
 
-    def get(self, path):
-        """The HTTP status and text, or None and nothing while the worker does not answer."""
-        try:
-            with urllib.request.urlopen(f"http://127.0.0.1:{self.port}{path}", timeout=5) as response:
-                return response.status, response.read().decode()
-        except urllib.error.HTTPError as error:
-            return error.code, error.read().decode()
-        except OSError:
-            return None, ""
-
-    @property
-    def ready(self):
-        return self.get("/readyz")[0] == 200
-
     def wait_until_ready(self):
         wait_for(lambda: self.ready or not self.running, f"the {self.service} worker to be ready")
         if not self.running:
             raise RuntimeError(f"The {self.service} worker exited:\n{self.log.read_text()}")
-
-    def metric(self, name, **labels):
-        """The sum of the series that have these labels."""
-        return sum(sample.value for sample in self.samples(name) if labels.items() <= sample.labels.items())
-
-    def samples(self, name):
-        lines = [line for line in self.get("/metrics")[1].splitlines() if line.startswith(name)]
-        families = text_string_to_metric_families("\n".join(lines))
-        return [sample for family in families for sample in family.samples if sample.name == name]
 
 
 class Deployment:

@@ -1,0 +1,132 @@
+"""A deployment under load, whose workers are restarted as a supervisor would."""
+
+import itertools
+import threading
+import time
+from collections import deque
+
+import orjson
+from kafka.admin import ConfigResource, ConfigResourceType
+
+from benchmarks.faults.tampering import Trap, near_sequence_limit
+from benchmarks.live import traffic
+from benchmarks.live.workers import Deployment, wait_for
+from driftline.cluster.connection import admin_client
+from driftline.cluster.names import SERVICES, Names
+from driftline.cluster.topics import ensure_topics
+
+INPUT_PARTITIONS = 2
+STREAMS = 6
+_LABEL_DELAY = 500
+
+
+class Fleet(Deployment):
+    def __init__(self, settings, logs, rate, tamperings=()):
+        super().__init__(settings, logs)
+        self.names = Names(settings.kafka)
+        self.sent = 0
+        self.rate = rate
+        self._tamperings = (near_sequence_limit, *tamperings)
+        self._members = {service: [] for service in SERVICES}
+        self._membership = threading.RLock()
+        self._feeding, self._supervising = threading.Event(), threading.Event()
+        self._feeder = threading.Thread(target=self._feed, daemon=True)
+        self._supervisor = threading.Thread(target=self._supervise, daemon=True)
+
+    def __enter__(self):
+        with admin_client(self.settings.kafka) as admin:
+            admin.create_topics({self.names.records: {"num_partitions": INPUT_PARTITIONS}})
+            admin.wait_for_topics([self.names.records])
+        ensure_topics(self.settings.kafka)
+        for topic in self.names.state:
+            # Recovery has to find its chunks while Kafka compacts around them.
+            self.configure(topic, {"segment.ms": "5000", "min.compaction.lag.ms": "0"})
+        for service in SERVICES:
+            self.join(service)
+        self._feeding.set()
+        self._supervising.set()
+        self._supervisor.start()
+        for service in SERVICES:
+            self.wait_until_working(service)
+        self._feeder.start()
+        return self
+
+    def __exit__(self, *error):
+        self._feeding.clear()
+        self._supervising.clear()
+        self._supervisor.join()
+        super().__exit__(*error)
+
+    def members(self, service):
+        return list(self._members[service])
+
+    def join(self, service):
+        trap = Trap()
+        worker = self.start(service, trap, *self._tamperings)
+        worker.trap = trap
+        with self._membership:
+            self._members[service].append(worker)
+        return worker
+
+    def retire(self, worker):
+        """It will not be restarted."""
+        with self._membership:
+            if worker in self._members[worker.service]:
+                self._members[worker.service].remove(worker)
+
+    def wait_until_working(self, service):
+        wait_for(lambda: all(each.ready for each in self.members(service)), f"the {service} service", 300)
+
+    def configure(self, topic, values):
+        with admin_client(self.settings.kafka) as admin:
+            admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, topic, values)])
+
+    def finish_feeding(self, records):
+        """Send the rest at full speed."""
+        self.rate = float("inf")
+        wait_for(lambda: self.sent >= records or not self._feeder.is_alive(), "the producer", 3600)
+        self._feeding.clear()
+        self._feeder.join()
+
+    def crashes(self):
+        """The logs of workers that ended in a traceback. Any fault should get a message instead."""
+        return [worker.log for worker in self.workers if "Traceback" in worker.log.read_text()]
+
+    def _supervise(self):
+        while self._supervising.is_set():
+            with self._membership:
+                for worker in itertools.chain(*map(self.members, SERVICES)):
+                    if not worker.running:
+                        self.join(worker.service)
+                        self.retire(worker)
+            time.sleep(0.1)
+
+    def _feed(self):
+        streams = [_stream(number) for number in range(STREAMS)]
+        with traffic.plain_producer(self.settings, max_block_ms=300_000) as producer:
+            while self._feeding.is_set():
+                began = time.monotonic()
+                for number, stream in enumerate(streams):
+                    headers = [("driftline-stream", b"stream-%d" % number)]
+                    for value in itertools.chain.from_iterable(itertools.islice(stream, 50)):
+                        last = producer.send(
+                            self.names.records, value, headers=headers, partition=number % INPUT_PARTITIONS
+                        )
+                self.sent += 50 * STREAMS
+                if self.sent % (5000 * STREAMS) == 0:
+                    last.get(timeout=300)
+                time.sleep(max(0, 50 * STREAMS / self.rate - (time.monotonic() - began)))
+
+
+def _stream(number):
+    """The messages for each record. The first stream's labels come late, and a few messages are broken."""
+    waiting = deque()
+    for record in traffic.generated("hyperplane" if number % 2 else "sea", 20_000, number):
+        if number == 0:
+            waiting.append({"id": record["id"], "label": record.pop("label")})
+        messages = [orjson.dumps(record)]
+        if len(waiting) > _LABEL_DELAY:
+            messages.append(orjson.dumps(waiting.popleft()))
+        if record["id"] % 997 == 0:
+            messages.append(messages[0][:-1])
+        yield messages
