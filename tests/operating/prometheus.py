@@ -52,7 +52,7 @@ class Prometheus:
 def scraping(program, folder, targets):
     (port,) = free_ports(1)
     configuration = {
-        "global": {"scrape_interval": "500ms", "evaluation_interval": "1s"},
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
         "rule_files": [str(ROOT / "deploy/prometheus/alerts.yml")],
         "scrape_configs": [{"job_name": "driftline", "static_configs": [{"targets": targets}]}],
     }
