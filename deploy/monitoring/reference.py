@@ -25,6 +25,7 @@ loopback unless `worker.metrics_host` says otherwise, and unless given `--metric
 - A worker's {DETAILED_STREAMS} largest streams have series by feature, class and member, and the histogram of
   label delay. These cover the {SERIES_PER_DETAIL} features that drift most, the {SERIES_PER_DETAIL} most
   often missing and the {SERIES_PER_DETAIL} commonest classes. Every stream has all the other series.
+- With 1,000 streams a drift worker has about 30,000 series; scrape such a worker no more than every 15 s.
 - On Linux, workers also export the usual `process_*` metrics.
 """
 

@@ -31,10 +31,11 @@ def _services(services: list[ServiceState]) -> Table:
 
 
 def _streams(streams: list[StreamState]) -> Table:
+    # A name is there to be copied into other commands, so the last event wraps before it does.
+    longest = max(len(printable(each.stream)) for each in streams)
+    names = Column("Stream", overflow="fold", no_wrap=longest <= 24)
     figures = map(_number, ("Records", "Accuracy", "Recent", "Events"))
-    table = _table(
-        Column("Stream", overflow="fold"), *figures, Column("Last event", overflow="fold"), "As of"
-    )
+    table = _table(names, *figures, Column("Last event", overflow="fold"), "As of")
     for each in streams:
         table.add_row(
             Text(printable(each.stream), "red" if each.error else ""),
@@ -65,7 +66,7 @@ def _ago(timestamp: float) -> str:
 
 
 def _table(*columns: Column | str) -> Table:
-    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
 
 
 def _number(heading: str) -> Column:

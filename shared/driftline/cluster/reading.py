@@ -54,6 +54,7 @@ def read_topic(settings: KafkaSettings, topic: str) -> Iterator[TopicReader]:
             isolation_level="read_committed",
             auto_offset_reset="earliest",
             enable_auto_commit=False,
+            fetch_max_wait_ms=100,
         )
         with closing(consumer):
             consumer.assign(partitions)
