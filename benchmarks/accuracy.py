@@ -1,0 +1,51 @@
+"""python -m benchmarks.accuracy: test-then-train accuracy beside River's and MOA's learners."""
+
+import argparse
+
+import numpy as np
+
+from benchmarks import generators, peers, prequential, public
+from benchmarks.reporting import print_table
+
+PEERS = {"none": {}, "forests": peers.FORESTS, "quick": peers.QUICK, "all": peers.ALL}
+_UNTUNED_SEED = 1000
+
+
+def compare(frames, delay, rivals):
+    rows = []
+    for name, frame in frames.items():
+        own = prequential.run(frame, delay)
+        others = [peer(frame, delay).accuracy for peer in rivals.values()]
+        previous = 100 * own.pipeline.status().learner.scores.previous_label
+        rows.append([own.accuracy, *others, previous, own.calibration_error])
+        yield _row(name, rows[-1])
+    yield _row("mean", np.mean(rows, axis=0).tolist())
+
+
+def _row(name, figures):
+    return [name, *map(float, figures[:-1]), f"{figures[-1]:.3f}"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", choices=PEERS, default="quick", help="all takes about an hour")
+    parser.add_argument("--delays", type=int, nargs="+", default=[0, 100])
+    parser.add_argument(
+        "--generated", action="store_true", help="use the drift generators, not public streams"
+    )
+    options = parser.parse_args()
+    if options.generated:
+        frames = {
+            name: prequential.as_frame(next(generators.streams(scenario, 1, first_seed=_UNTUNED_SEED)))
+            for name, scenario in generators.FURTHER_DRIFTS.items()
+        }
+    else:
+        frames = {name: public.load(name) for name in public.STREAMS}
+    rivals = PEERS[options.peers]
+    for delay in options.delays:
+        header = ["Stream", "Driftline", *rivals, "Previous label", "Calibration error"]
+        print_table(f"Accuracy %, labels {delay} records late", header, compare(frames, delay, rivals))
+
+
+if __name__ == "__main__":
+    main()

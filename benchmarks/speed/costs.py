@@ -1,0 +1,133 @@
+"""Where a record's time goes on Electricity: by stage, and by member when all are awake."""
+
+import time
+
+import numba
+import numpy as np
+
+from benchmarks import public
+from benchmarks.reporting import print_table
+from driftline import Pipeline
+from driftline.blocks.tables import from_table
+from driftline.fuzzy import rule_base
+from driftline.learning import fusion, panel, sequence, view
+from driftline.learning.members import bayes, forest, growing, linear, network
+from driftline.learning.roster import DISTANT, ECHO, MEMBERS, MIDDLE, RECENT, TREND
+from driftline.settings.records import FieldSettings
+
+
+def _microseconds(work, count):
+    start = time.process_time()
+    result = work()
+    return result, 1e6 * (time.process_time() - start) / count
+
+
+def _nothing(parts, awake, row, label, space):
+    pass
+
+
+def _bayes(parts, awake, row, label, space):
+    own = parts.panel.concept
+    bayes.predict(own.bayes, own.row_view, own.point, space[0])
+    bayes.learn(own.bayes, own.row_view, own.point, label)
+
+
+def _linear(parts, awake, row, label, space):
+    model, point = parts.panel.fast, parts.panel.concept.point
+    linear.predict(model, point.dense, point.cells, point.known, space[0])
+    linear.learn(model, point.dense, point.cells, point.known, space[0], label)
+
+
+def _network(parts, awake, row, label, space):
+    own = parts.panel.concept
+    for _ in range(1 + network.REHEARSALS):
+        network.predict(own.network, own.row_view, own.point, space[0])
+        network.learn(own.network, own.row_view, own.point, space[0], label)
+
+
+def _forest(parts, awake, row, label, space):
+    forest.predict(parts.panel.concept.forest, parts.panel.concept.point, space[0])
+    forest.learn(parts.panel.concept.forest, label)
+
+
+def _neighbours(parts, awake, row, label, space):
+    panel.predict_by_neighbours(parts.panel, awake, space)
+
+
+def _sequence(parts, awake, row, label, space):
+    sequence.predict(parts.sequence, parts.panel, awake, row, space)
+    sequence.write_ticket(parts.sequence, 0, awake, space)
+    sequence.learn(parts.sequence, awake, 0, parts.panel.concept.point.known, space[TREND], label, False)
+
+
+def _rules(parts, awake, row, label, space):
+    rule_base.vote(parts.rules, row, space[0, :2], parts.scratch.strongest_rules)
+
+
+def _fusion(parts, awake, row, label, space):
+    said = parts.sequence.tickets.opinions[-1]
+    leader, total = fusion.integrate(parts.fusion, said, space[0])
+    fusion.learn(parts.fusion, said, space[0], leader, total, label)
+
+
+STEPS = {
+    "naive Bayes": (_bayes, RECENT),
+    "slow or fast linear": (_linear, RECENT),
+    "network": (_network, RECENT),
+    "forest, without regrowing": (_forest, RECENT),
+    "recent neighbours": (_neighbours, RECENT),
+    "recent and middle neighbours": (_neighbours, MIDDLE),
+    "all neighbours": (_neighbours, DISTANT),
+    "trend": (_sequence, TREND),
+    "echo": (_sequence, ECHO),
+    "rules": (_rules, RECENT),
+    "Choquet integral": (_fusion, RECENT),
+}
+
+
+def _cost(step, member, parts, batch):
+    step = numba.njit(step, _nrt=False)
+
+    @numba.njit(_nrt=False)
+    def over_rows(parts, awake, values, labels):
+        for row in range(len(labels)):
+            view.read(parts.panel.concept.row_view, values[row], parts.panel.concept.point)
+            step(parts, awake, values[row], np.int64(labels[row]), parts.scratch.opinions)
+
+    awake = np.arange(MEMBERS) == member
+    over_rows(parts, awake, batch.values[:1], batch.labels[:1])
+    return _microseconds(lambda: over_rows(parts, awake, batch.values, batch.labels), len(batch))[1]
+
+
+def _members(learner, batch):
+    parts = learner.ensemble.parts(None, learner.fusion, learner.rules.rules, learner.history)
+    reading = _cost(_nothing, RECENT, parts, batch)
+    for name, (step, member) in STEPS.items():
+        yield [name, f"{_cost(step, member, parts, batch) - reading:.2f}"]
+    own, shop = parts.panel.concept, growing.create(batch.values.shape[1], 8)
+    arguments = (parts.panel.window, own.row_view.gates, shop, parts.panel.seed)
+    _, regrowing = _microseconds(
+        lambda: [growing.grow(own.forest, 0, *arguments) for _ in range(20)], 20 * 256
+    )
+    yield ["forest, regrowing a tree every 256 labels", f"{regrowing:.2f}"]
+
+
+def main():
+    frame, pipeline, names = (
+        public.load("electricity"),
+        Pipeline(label=public.LABEL),
+        FieldSettings(label=public.LABEL),
+    )
+    block, reading = _microseconds(lambda: from_table(frame, names, "default"), len(frame))
+    assessed, drift = _microseconds(lambda: pipeline.drift.process(block), len(frame))
+    predictions, learning = _microseconds(lambda: pipeline.learner.process(assessed), len(frame))
+    _, writing = _microseconds(predictions.messages, len(frame))
+    stages = {"table to block": reading, "drift": drift, "learner": learning, "predictions to JSON": writing}
+    print_table(
+        "CPU by stage", ["Stage", "µs a record"], [[name, f"{cost:.2f}"] for name, cost in stages.items()]
+    )
+    print_table(
+        "CPU by member, while awake",
+        ["Member", "µs a record"],
+        _members(pipeline.learner.learner, max(assessed.batches, key=len)),
+    )
