@@ -1,6 +1,7 @@
 import doctest
 import pickle
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -195,3 +196,14 @@ def test_the_reducer_keeps_useful_correlated_features_and_still_drops_noise():
     kept = FuzzyRoughReducer().fit(table, labels).get_support(indices=True)
     assert 5 <= len(kept) < 13 and kept.max() < 13
     assert cross_val_score(KNeighborsClassifier(3), table[:, kept], labels).mean() > 0.94
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_a_model_saved_with_joblib_learns_on_like_the_original(kind, tmp_path):
+    model = kind().fit(*customers(0))
+    joblib.dump(model, tmp_path / "model")
+    loaded = joblib.load(tmp_path / "model", mmap_mode="r")
+    first, second = (
+        each.partial_fit(*customers(1, 400)).predict_proba(customers(2)[0]) for each in (model, loaded)
+    )
+    np.testing.assert_array_equal(first, second)
