@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.papers import uci
-from benchmarks.papers.measuring import print_table
+from benchmarks.reporting import print_table
 from driftline import ChoquetEnsemble
 
 # The paper has the first two and Hypothyroid, which neither package carries.

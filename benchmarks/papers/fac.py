@@ -4,7 +4,8 @@ import numpy as np
 from sklearn.model_selection import KFold
 
 from benchmarks.papers import uci
-from benchmarks.papers.measuring import print_table, timed_fit, timed_update
+from benchmarks.papers.measuring import timed_fit, timed_update
+from benchmarks.reporting import print_table
 from driftline import FuzzyAssociativeClassifier
 
 # The paper's text names Breast (Wisconsin), Heart and Pima; its fourth table is lost with its figures.

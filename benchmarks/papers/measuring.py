@@ -1,8 +1,7 @@
-"""Timing, and printing results as Markdown."""
+"""The CPU time of fitting and updating an estimator."""
 
 import copy
 import time
-from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sklearn.base import clone
@@ -37,10 +36,3 @@ def _fastest(make_model: Any, method: str, data: Dataset) -> Timed:
         getattr(model, method)(*data)
         runs.append(Timed(model, time.process_time() - start))
     return min(runs, key=lambda run: run.seconds)
-
-
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        cells = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,7 +1,7 @@
 """The primary-value paper's accuracy table."""
 
 from benchmarks.papers import uci
-from benchmarks.papers.measuring import print_table
+from benchmarks.reporting import print_table
 from driftline import PrimaryValueClassifier
 
 # By the paper's name: the table used here, and the paper's accuracy for PVOCLCC and for C4.5.

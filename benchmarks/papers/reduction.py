@@ -4,7 +4,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import minmax_scale
 
 from benchmarks.papers import uci
-from benchmarks.papers.measuring import print_table, timed_fit, timed_update
+from benchmarks.papers.measuring import timed_fit, timed_update
+from benchmarks.reporting import print_table
 from driftline import FuzzyRoughReducer
 
 LOW_DIMENSIONAL = ("wdbc", "vehicle", "segment", "phoneme")

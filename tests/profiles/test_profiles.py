@@ -101,6 +101,18 @@ def test_a_change_of_concept_names_the_values_gained_and_lost():
     assert (texts(leaves["gained"]), texts(leaves["lost"])) == (["plan is free"], ["age is at most 30.5"])
 
 
+def test_a_dozen_rows_show_swapped_classes_but_no_chance_values_of_a_many_valued_category():
+    schema = Schema(("age", "shop"), (False, True), ((), tuple(map(str, range(20)))), SCHEMA.classes)
+    named = []
+    for seed in range(20):
+        values, labels = customers(seed, 912, lambda age, _: age <= 45)
+        values[:, 1] = np.random.default_rng(seed + 99).integers(20, size=912)
+        changes = profile_changes(schema, values[:900], labels[:900], values[900:], 1 - labels[900:])
+        named.append({entry["feature"] for change in changes for entry in change["gained"]})
+    assert all("age" in features for features in named)
+    assert sum("shop" in features for features in named) <= 2
+
+
 def test_a_new_class_gains_its_values():
     grown = Schema(SCHEMA.features, SCHEMA.categorical, SCHEMA.categories, (*SCHEMA.classes, "upgrades"))
     after = customers(1, 100, lambda age, plan: np.where(plan == 2, 2, age <= 30))

@@ -22,8 +22,9 @@ Json = dict[str, Any]
 
 MAX_LISTED = 10
 """Values listed for a class, strongest first; the rest are counted in `omitted`."""
-# A value near a threshold crosses it by chance, so a change must also be this many standard errors.
-_STANDARD_ERRORS = 2.5
+# A value near a threshold crosses it by chance, so a change must also have this G statistic
+# (p = 0.003 at two degrees of freedom).
+_LEAST_EVIDENCE = 11.6
 
 
 def class_profiles(schema: Schema, values: F64, labels: I32) -> list[Json]:
@@ -82,10 +83,10 @@ def _only_in(here: Tally, there: Tally) -> Flags:
     if not only.any():
         return only
     # A value's tally is two proportions: among the class's rows, and among all the others.
-    differs = _differs(here, there) | _differs(_other_classes(here), _other_classes(there))
-    # A class that is absent `there` has no proportion to compare; its own share must differ instead.
-    absent = (there.sizes == 0) & _differs(_class_shares(here), _class_shares(there))
-    return np.asarray(only & (differs | absent))
+    evidence = _evidence(here, there) + _evidence(_other_classes(here), _other_classes(there))
+    # A class that is absent `there` has no proportion to compare; its share of the rows stands in.
+    evidence += (there.sizes == 0) * _evidence(_class_shares(here), _class_shares(there))
+    return np.asarray(only & (evidence > _LEAST_EVIDENCE))
 
 
 def _other_classes(tally: Tally) -> Tally:
@@ -96,12 +97,15 @@ def _class_shares(tally: Tally) -> Tally:
     return Tally(tally.sizes, np.full_like(tally.sizes, tally.sizes.sum()))
 
 
-def _differs(first: Tally, second: Tally) -> Flags:
-    """The two-proportion z-test on coverage; false where either side has no rows."""
-    total = np.maximum(first.sizes + second.sizes, 1)
-    pooled = (first.counts + second.counts) / total
-    evidence = (first.coverage - second.coverage) ** 2 * first.sizes * second.sizes / total
-    return np.asarray(evidence > _STANDARD_ERRORS**2 * pooled * (1 - pooled))
+def _evidence(first: Tally, second: Tally) -> F64:
+    """The G statistic for a difference in coverage. Unlike a z-test, it holds up on a handful of rows."""
+    pooled = Tally(first.counts + second.counts, first.sizes + second.sizes)
+    return 2 * (_log_likelihood(first) + _log_likelihood(second) - _log_likelihood(pooled))
+
+
+def _log_likelihood(tally: Tally) -> F64:
+    outcomes = np.array([tally.counts, tally.sizes - tally.counts])
+    return np.asarray((outcomes * np.log(np.maximum(outcomes, 1) / np.maximum(tally.sizes, 1))).sum(axis=0))
 
 
 def _by_class(schema: Schema, cuts: list[F64], tallies: list[Tally], chosen: list[Flags]) -> list[list[Json]]:
