@@ -53,7 +53,7 @@ def untidy(count, seed):
         record["v"] = [None, "n/a", str(record["v"]), True, *[record["v"]] * 30][int(34 * draw[1])]
         record["row"] = number
         record["shop"] = f"shop {int(400 * draw[2] ** 3)}"
-        record["turns"] = draw[3] if part < 0.3 else "abc"[int(3 * draw[3])]
+        record["turns"] = draw[3] if part < 0.1 else "abc"[int(3 * draw[3])]
         if part > 0.2 and draw[4] < 0.8:
             record["nested"] = {"flag": draw[5] < 0.5, "list": [draw[6], None]}
         if draw[7] < 0.5:

@@ -15,7 +15,7 @@ from driftline.batch import Label
 from driftline.blocks import tables
 from driftline.blocks.block import NO_TIME, Block, Cell
 from driftline.blocks.columns import plain
-from driftline.blocks.flatten import flatten, scalar
+from driftline.blocks.flatten import scalar
 from driftline.blocks.records import RecordReader
 from driftline.blocks.rejection import Rejection
 from driftline.encoding.one_row import Declined, RowEncoder
@@ -84,6 +84,8 @@ class Pipeline:
             if labels is not None:
                 data = {**data, self._reader.names.label: labels}
             return self._process_one(data, timestamp)
+        if hasattr(data, "to_dict") and getattr(data, "ndim", 0) == 1:  # a row of a data frame
+            return self.process(data.to_dict(), labels, timestamp=timestamp)
         refused: list[Rejection] = []
         results = [
             self.process_block(_timed(block, timestamp)) for block in self._blocks(data, labels, refused)
@@ -155,7 +157,7 @@ class Pipeline:
         try:
             return self._process_row(record, timestamp)
         except Declined:
-            record = flatten(record, self._reader.names, self._reader.limits)
+            record = self._reader.flatten(record)
         try:
             return self._process_row(record, timestamp)
         except Declined:

@@ -112,3 +112,10 @@ def test_features_are_ordered_by_first_row_then_name_and_stop_at_the_limit(new_e
     assert [batch.schema.features for batch in batches] == [("m", "z"), ("m", "z", "a", "b")]
     np.testing.assert_equal(batches[1].values, [[np.nan, np.nan, 3, 2], [5, np.nan, np.nan, np.nan]])
     assert encoder.status().excess_fields == 2
+
+
+def test_text_is_the_same_category_or_class_however_its_accents_are_composed(new_encoder, encode):
+    encoder = new_encoder()
+    encode(encoder, [{"x": name, "label": name} for name in ("Z\u00fcrich", "Zu\u0308rich")])
+    schema = encoder.status().schema
+    assert schema.categories == (schema.classes,) == (("Z\u00fcrich",),)

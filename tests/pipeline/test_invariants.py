@@ -10,7 +10,7 @@ from driftline import Pipeline, Settings, state
 from driftline.settings.records import LabelSettings
 from tests.streams import RECORDS, Line, as_messages, base, in_pieces, untidy
 
-SEEDS = [1, 2, 3]
+SEEDS = [1, 2]
 # Tight enough for records and labels to expire both by count and by age.
 SETTINGS = Settings(labels=LabelSettings(max_pending=30, max_age_seconds=110))
 

@@ -3,8 +3,11 @@ import datetime
 import decimal
 import doctest
 import pickle
+import random
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -178,3 +181,23 @@ def test_the_pipeline_loads_no_heavy_library():
 
 def test_the_docstrings_example_runs():
     assert doctest.testmod(driftline.pipeline) == (0, 3)
+
+
+def test_a_row_of_a_data_frame_is_one_record():
+    single, frame = Pipeline(), pd.DataFrame(base(50))
+    assert [single.process(row) for _, row in frame.iterrows()] == list(Pipeline().process(frame).predictions)
+
+
+def test_arrow_columns_of_nulls_or_dictionaries_are_read():
+    records = [each | {"empty": None} for each in base(50)]
+    table = pa.Table.from_pylist(records)
+    table = table.set_column(2, "label", table["label"].dictionary_encode())
+    assert list(Pipeline().process(table).predictions) == list(Pipeline().process(records).predictions)
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    random.seed(0)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert re.search(r"concept 3\d\d\d \('amount',\)", capsys.readouterr().out)

@@ -2,9 +2,10 @@
 
 import datetime
 import decimal
+import functools
 import numbers
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,58 +13,74 @@ import numpy as np
 from driftline.blocks.block import Cell
 from driftline.blocks.columns import check_length, is_ignored, plain
 from driftline.errors import RecordError
-from driftline.settings.records import MAX_NAME_BYTES, FieldSettings, LimitSettings
+from driftline.settings.records import FieldSettings, LimitSettings
 
 _SCALARS = {str, float, bool, type(None)}
-_SHORT_NAME = MAX_NAME_BYTES // 4
-_CONTAINERS = (Mapping, list, tuple, np.ndarray)
+_CONTAINERS = (dict, list, tuple, np.ndarray, Mapping)
 
 
-def flatten(record: object, names: FieldSettings, limits: LimitSettings) -> dict[str, Cell]:
+class Flattener:
     """Nested objects and arrays get dotted names, as in `user.age` and `scores.0`; ignored fields go."""
-    if not isinstance(record, Mapping):
-        raise not_an_object(record)
-    flattener = _Flattener(names, limits)
-    flattener.add("", record.items(), 1)
-    return flattener.flat
 
-
-class _Flattener:
     def __init__(self, names: FieldSettings, limits: LimitSettings) -> None:
-        self.flat: dict[str, Cell] = {}
         self._names, self._limits = names, limits
         self._special = {names.label: "label", names.prediction: "label", names.id: "id"}
+        self._name_all = functools.lru_cache(32)(self._new_names)
 
-    def add(self, prefix: str, items: Iterable[tuple[Any, Any]], depth: int) -> None:
-        flat, special, ignore, limit = self.flat, self._special, self._names.ignore, self._limits.fields
+    def flatten(self, record: object) -> dict[str, Cell]:
+        """Raises RecordError for a record that cannot be used."""
+        if type(record) is not dict and not isinstance(record, Mapping):
+            raise not_an_object(record)
+        flat: dict[str, Cell] = {}
+        self._add(flat, "", record, 1)
+        return flat
+
+    def _add(self, flat: dict[str, Cell], prefix: str, container: Any, depth: int) -> None:
         if depth > self._limits.depth:
             raise too_deep(self._limits)
-        for key, value in items:
-            name = f"{prefix}{key}"
-            if name in special:
+        is_object = type(container) is dict or isinstance(container, Mapping)
+        names = self._name_all(prefix, tuple(container) if is_object else range(len(container)))
+        for name, value in zip(names, container.values() if is_object else container, strict=True):
+            if name is None:
+                continue
+            if name in self._special:
                 flat[name] = self._exact(name, value)
-                continue
-            if ignore and is_ignored(name, self._names) and not _leads_to(name, special):
-                continue
-            if len(name) > _SHORT_NAME:
-                check_length(name, "name", "A field's name")
-            if type(value) is float or type(value) is str:
+            elif type(value) in _SCALARS:
                 flat[name] = value
-            elif type(value) is dict or (type(value) is not int and isinstance(value, _CONTAINERS)):
-                self.add(
-                    f"{name}.", value.items() if isinstance(value, Mapping) else enumerate(value), depth + 1
-                )
+            elif type(value) is not int and isinstance(value, _CONTAINERS):
+                self._add(flat, f"{name}.", value, depth + 1)
             else:
                 flat[name] = scalar(value)
-            if len(flat) > limit:
-                break
-        if len(flat) > limit:
-            raise RecordError("fields", f"The record has over {limit:,} fields (limits.fields).")
+        if len(flat) > self._limits.fields:
+            raise self._too_wide()
+
+    def _new_names(self, prefix: str, keys: Sequence[object]) -> list[str | None]:
+        """The full name of each of a container's members, or None if it is ignored."""
+        if len(keys) > self._limits.fields + len(self._names.ignore):
+            raise self._too_wide()
+        names: list[str | None] = []
+        for name in (f"{prefix}{key}" for key in keys):
+            is_needed = any(f"{each}.".startswith(f"{name}.") for each in self._special)
+            if is_ignored(name, self._names) and not is_needed:
+                names.append(None)
+            else:
+                check_length(name, "name", "A field's name")
+                names.append(name)
+        return names
 
     def _exact(self, name: str, value: Any) -> Cell:
-        if isinstance(value, _CONTAINERS):
-            raise RecordError(self._special[name], f"The field {name!r} must be text, a number or a boolean.")
-        return plain(scalar(value), self._special[name], f"The field {name!r}")
+        if type(value) not in _SCALARS:
+            if isinstance(value, _CONTAINERS):
+                raise RecordError(
+                    self._special[name], f"The field {name!r} must be text, a number or a boolean."
+                )
+            value = scalar(value)
+        return plain(
+            value, self._special[name], "An id" if name == self._names.id else "A label or prediction"
+        )
+
+    def _too_wide(self) -> RecordError:
+        return RecordError("fields", f"The record has over {self._limits.fields:,} fields (limits.fields).")
 
 
 def too_deep(limits: LimitSettings) -> RecordError:
@@ -104,7 +121,3 @@ def scalar(value: Any) -> Cell:
     if isinstance(value, str | uuid.UUID):
         return str(value)
     raise RecordError("malformed", f"A field holds a {type(value).__name__}, which has no JSON form.")
-
-
-def _leads_to(name: str, special: Iterable[str]) -> bool:
-    return any(each.startswith(name + ".") for each in special)

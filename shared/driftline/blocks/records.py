@@ -16,7 +16,7 @@ from driftline.arrays import I64
 from driftline.blocks import columns
 from driftline.blocks.block import ABSENT, NO_LABEL, Block
 from driftline.blocks.columns import NOT_THERE, Absent, Column
-from driftline.blocks.flatten import flatten
+from driftline.blocks.flatten import Flattener
 from driftline.errors import RecordError
 from driftline.settings.records import MAX_FIELDS, FieldSettings, LimitSettings
 
@@ -54,6 +54,7 @@ class RecordReader:
 
     def __init__(self, stream: str, names: FieldSettings, limits: LimitSettings) -> None:
         self.stream, self.names, self.limits = stream, names, limits
+        self.flatten = Flattener(names, limits).flatten
         self.layout = functools.lru_cache(8)(self._new_layout)
 
     def read(self, records: Sequence[Any]) -> Built:
@@ -65,7 +66,7 @@ class RecordReader:
         flat, places, refused = [], [], []
         for place, record in enumerate(records):
             try:
-                flat.append(flatten(record, self.names, self.limits))
+                flat.append(self.flatten(record))
                 places.append(place)
             except RecordError as error:
                 refused.append((place, error))

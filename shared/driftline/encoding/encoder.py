@@ -1,14 +1,13 @@
 """The encoder of one stream. What it gives depends on the order of the rows alone."""
 
 import dataclasses
-import functools
 import itertools
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftline.arrays import I32, I64, Flags
+from driftline.arrays import I32
 from driftline.batch import NO_SLOT, Batch, Schema
 from driftline.blocks.block import NO_TIME, Block
 from driftline.blocks.rejection import Rejection, reject_rows
@@ -93,12 +92,13 @@ class Encoder:
         batches, start = [], 0
         for span in self.features.encode(block, self.names, self.limits.fields):
             count = span.stop - start
-            records, constants = np.arange(self.records, self.records + count), _constants(count)
-            schema = self.schema_of(span.schema, len(self.vocabulary.classes))
-            own = labels[start : span.stop]
-            batches.append(
-                Batch(schema, span.values, records, constants.yes, own, constants.none, constants.none)
+            records, nothing = (
+                np.arange(self.records, self.records + count),
+                np.full(count, NO_SLOT, np.int32),
             )
+            schema = self.schema_of(span.schema, len(self.vocabulary.classes))
+            asks, own = np.ones(count, np.bool_), labels[start : span.stop]
+            batches.append(Batch(schema, span.values, records, asks, own, nothing, nothing))
             start, self.records = span.stop, self.records + count
         self.join.bypassed += int(np.count_nonzero(labels >= 0))
         return batches
@@ -138,32 +138,17 @@ class Encoder:
         return self._schema
 
 
-class _Constants(NamedTuple):
-    """Columns of one value. Nothing writes to them, so blocks of one length can share them."""
-
-    yes: Flags
-    no: Flags
-    none: I32
-    zeros: I64
-    no_times: I64
-
-
-@functools.lru_cache(8)
-def _constants(rows: int) -> _Constants:
-    yes, none = np.ones(rows, np.bool_), np.full(rows, NO_SLOT, np.int32)
-    return _Constants(yes, ~yes, none, np.zeros(rows, np.int64), np.full(rows, NO_TIME))
-
-
 def _arrival_columns(block: Block, entries: I32) -> list[Any]:
     """The columns of `Arrivals` after `values`."""
-    constants = _constants(len(block))
-    user_keys = constants.zeros
-    if block.predictions is not None:
+    rows = len(block)
+    if block.predictions is None:
+        user_keys = np.zeros(rows, np.int64)
+    else:
         user_keys = np.array([*map(label_key, block.answers), 0], np.int64).take(block.predictions)
     return [
-        constants.no if block.late is None else block.late,
+        np.zeros(rows, np.bool_) if block.late is None else block.late,
         entries,
-        constants.zeros if block.keys is None else block.keys,
-        constants.no_times if block.timestamps is None else block.timestamps,
+        np.zeros(rows, np.int64) if block.keys is None else block.keys,
+        np.full(rows, NO_TIME) if block.timestamps is None else block.timestamps,
         user_keys,
     ]

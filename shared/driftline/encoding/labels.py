@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import xxhash
 
 from driftline.arrays import I32, I64
 from driftline.batch import NO_CLASS, Label
 from driftline.blocks.block import NO_LABEL, Block
+from driftline.encoding.texts import hash_text
 
 OVER_LIMIT = -2
 
@@ -17,7 +17,7 @@ OVER_LIMIT = -2
 @functools.lru_cache(4096, typed=True)
 def label_key(label: Label) -> int:
     """An odd hash, which tells `false` from `0` and `"7"` from `7`."""
-    return xxhash.xxh3_64_intdigest(repr(label).encode()) >> 1 | 1
+    return hash_text(f'"{label}' if isinstance(label, str) else str(label)) >> 1 | 1
 
 
 def _table(*values: int) -> I32:
@@ -66,8 +66,10 @@ class Vocabulary:
         unknown = block.labels[entries == OVER_LIMIT]
         if not len(unknown) or len(self.labels) >= limit:
             return entries
-        answers = [block.answers[place] for place in dict.fromkeys(unknown.tolist())]
-        added = list({label_key(answer): answer for answer in answers}.values())[: limit - len(self.labels)]
+        first_forms: dict[int, Label] = {}
+        for place in dict.fromkeys(unknown.tolist()):
+            first_forms.setdefault(label_key(block.answers[place]), block.answers[place])
+        added = list(first_forms.values())[: limit - len(self.labels)]
         self.labels += added
         self.codes = np.pad(self.codes, (0, len(added)), constant_values=NO_CLASS)
         self.__post_init__()

@@ -5,6 +5,7 @@ import functools
 import math
 import re
 import struct
+import unicodedata
 
 import numpy as np
 import xxhash
@@ -43,9 +44,14 @@ def read_texts(texts: list[str]) -> I64:
     return np.frombuffer(bytearray().join(map(read, texts)), np.int64).reshape(-1, 3)
 
 
+def hash_text(text: str) -> int:
+    """Stored with a model, so it can never change. It is the same however an accent is composed."""
+    return xxhash.xxh3_64_intdigest(unicodedata.normalize("NFC", text).encode(errors="surrogatepass"))
+
+
 def _read(text: str) -> bytes:
     form, number = _meaning(text.strip()) if len(text) <= _LONGEST_NUMBER else (WORD, math.nan)
-    return _PACKED.pack(form, number, xxhash.xxh3_64_intdigest(text.encode(errors="surrogatepass")))
+    return _PACKED.pack(form, number, hash_text(text))
 
 
 _read_cached = functools.lru_cache(16_384)(_read)

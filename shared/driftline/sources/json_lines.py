@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from driftline.blocks.flatten import flatten
+from driftline.blocks.flatten import Flattener
 from driftline.blocks.records import RecordReader
 from driftline.blocks.rejection import Rejection
 from driftline.errors import DriftlineError, RecordError
@@ -69,5 +69,5 @@ def _fields_at_the_top(text: Text) -> list[str]:
         with contextlib.suppress(RecordError):
             record = parse(value, limits, None)
             if not record.keys() <= fields.keys():
-                fields |= flatten(record, names, limits)
+                fields |= Flattener(names, limits).flatten(record)
     return list(fields)
