@@ -18,8 +18,9 @@ from driftline.runtime.watchdog import Watchdog
 log = logging.getLogger(__name__)
 
 _TICK = 0.05
-_UPKEEP_SHARE = 0.08
-"""Of the stage thread's time, the most that snapshots may take, and likewise metrics."""
+# The most of the stage thread's time that each may take.
+_SNAPSHOT_SHARE = 0.08
+_METRICS_SHARE = 0.03
 
 _IN_GROUP = "joining the consumer group"
 _WORKING = "recovering or processing"
@@ -75,8 +76,8 @@ class Worker:
         tasks = [
             asyncio.create_task(stop.wait()),
             asyncio.create_task(self._supervise(app, holdings)),
-            asyncio.create_task(_keep_up(holdings, holdings.save_due, _TICK)),
-            asyncio.create_task(_keep_up(holdings, holdings.publish, 0.5)),
+            asyncio.create_task(_keep_up(holdings, holdings.save_due, _TICK, _SNAPSHOT_SHARE)),
+            asyncio.create_task(_keep_up(holdings, holdings.publish, 0.5, _METRICS_SHARE)),
         ]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -115,7 +116,9 @@ class Worker:
             await asyncio.sleep(_TICK)
 
 
-async def _keep_up(holdings: Holdings, chore: Callable[[], Awaitable[float]], pause: float) -> None:
+async def _keep_up(
+    holdings: Holdings, chore: Callable[[], Awaitable[float]], pause: float, share: float
+) -> None:
     """Repeat a chore, resting for long enough that it cannot crowd out the records."""
     while not holdings.stopping:
-        await asyncio.sleep(max(pause, await chore() / _UPKEEP_SHARE))
+        await asyncio.sleep(max(pause, await chore() / share))
