@@ -1,5 +1,7 @@
 """The table of commands, and how any of them ends."""
 
+import atexit
+import gc
 import importlib
 import sys
 from typing import Annotated
@@ -26,6 +28,10 @@ COMMANDS: dict[str, str] = {
 
 def main() -> None:
     """Run a command. Typer itself ends quietly on Ctrl-C and on a closed pipe."""
+    # numba creates so many objects that searching them for garbage, as they load and again at exit, would
+    # take a fifth of a short replay.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         build_app()(prog_name="driftline")
     except DriftlineError as error:

@@ -4,8 +4,6 @@ Arrow splits a stretch of regular lines. A stretch with anything else in it is f
 is also where broken rows are rejected. The two ways agree, so no result depends on where stretches end.
 """
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 
@@ -13,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from driftline.arrays import I64
+from driftline.arrays import I64, Flags
 from driftline.blocks.columns import Column, features_among, from_columns
 from driftline.blocks.records import RecordReader
 from driftline.blocks.rejection import Rejection
@@ -33,6 +31,7 @@ class Delimited(Source):
         self.stretch = max(1 << 20, len(columns) << 13)
         """Characters read at a time. Each column has a fixed cost, so wide files need more."""
         self._text, self._dialect, self._mark = text, dialect, mark
+        self._not_plain = (dialect.quote, *dialect.irregular)
         separator, quote = re.escape(dialect.separator), dialect.quote
         # Lines in which every quote opens or closes a whole cell.
         cell = f"(?:{quote}[^{quote}\\n]*+(?:{quote * 2}[^{quote}\\n]*+)*+{quote})"
@@ -116,32 +115,34 @@ class Delimited(Source):
         rows, starts, rejections, at = [], [], [], 0
         while at < count:
             try:
-                row, taken = self._row(lines, at)
+                row, taken = (lines[at], 1) if self._is_plain(lines[at]) else self._rewritten(lines, at)
             except BrokenRow as error:
                 original = lines[at].encode(errors="surrogateescape")
                 rejections.append(Rejection("malformed", f"The row {error}.", original, offset=first + at))
-                row, taken = [], 1
+                row, taken = "", 1
             if row:
                 rows.append(row)
                 starts.append(first + at)
             at += taken
         self._text.unread(lines[at:])
-        tidy, dialect = io.StringIO(), self._dialect
-        csv.writer(
-            tidy, delimiter=dialect.separator, quotechar=dialect.quote, quoting=csv.QUOTE_ALL
-        ).writerows(rows)
-        return tidy.getvalue(), np.array(starts, np.int64), rejections
+        return "\n".join([*rows, ""]), np.array(starts, np.int64), rejections
 
-    def _row(self, lines: list[str], at: int) -> tuple[list[str], int]:
+    def _is_plain(self, line: str) -> bool:
+        fits = line.count(self._dialect.separator) == len(self.columns) - 1
+        return fits and line.isascii() and not any(map((line + "\n").__contains__, self._not_plain))
+
+    def _rewritten(self, lines: list[str], at: int) -> tuple[str, int]:
+        """The row that starts at this line, empty if it is to be skipped, and how many lines it has."""
         cells, taken = self._dialect.split(lines, at)
-        cells, width = list(map(str.strip, cells)), len(self.columns)
+        cells, width, quote = list(map(str.strip, cells)), len(self.columns), self._dialect.quote
         if all(map(MISSING.__contains__, cells)):
-            return [], taken
+            return "", taken
         if not all(map(is_decoded, lines[at : at + taken])):
             raise BrokenRow(NOT_DECODABLE)
         if len(cells) < width or not all(map(MISSING.__contains__, cells[width:])):
             raise BrokenRow(f"has {len(cells):,} cell(s) instead of {width:,}")
-        return cells[:width], taken
+        quoted = (quote + cell.replace(quote, 2 * quote) + quote for cell in cells[:width])
+        return self._dialect.separator.join(quoted), taken
 
 
 def _pieces(columns: dict[str, Column], lines: I64, reader: RecordReader) -> Iterator[Piece]:
@@ -159,7 +160,7 @@ def _pieces(columns: dict[str, Column], lines: I64, reader: RecordReader) -> Ite
         yield block if len(filled) == len(block) else block.take(filled)
 
 
-def _has_a_value(columns: list[Column], rows: int) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+def _has_a_value(columns: list[Column], rows: int) -> Flags:
     """Spreadsheets save an empty row as bare separators; it is no record."""
     filled = np.zeros(rows, np.bool_)
     for column in columns:

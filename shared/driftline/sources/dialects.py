@@ -46,7 +46,7 @@ class CsvDialect:
 
     @property
     def irregular(self) -> tuple[str, ...]:
-        return ("```", "\ufeff") + ((self.header + "\n",) if self.header else ())
+        return ("`", "\ufeff") + ((self.header + "\n",) if self.header else ())
 
     def split(self, lines: list[str], start: int) -> tuple[list[str], int]:
         # Files that were joined end to end repeat their byte-order mark and header.

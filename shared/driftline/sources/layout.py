@@ -15,6 +15,7 @@ _SEPARATORS = "\t;|,"
 _SAMPLE_CHARACTERS = 1 << 18
 _SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 30
+_ENOUGH_EVIDENCE = 200
 _READ_AS_TEXT = {
     re.compile(r"[$€£¥] ?-?[\d.,]+|-?[\d,]++(\.\d+)?( [^\d\s]{1,6}|%)|\(\d+\)|\d+-"): "Write bare numbers.",
     re.compile(r"(\d{1,4}[/.]\d\d?[/.]\d{1,4}|\d\d?[ -]\w{3}[ -]\d{4})( .*)?"): "Write dates as 2024-01-31.",
@@ -137,12 +138,13 @@ def _names(header: Row, body: list[Row], place: str) -> list[str]:
 
 def _decimal_mark(body: list[Row], file: str) -> DecimalMark:
     points, commas, doubtful = 0, 0, None
-    for cell in {cell for row in body for cell in row if "." in cell or "," in cell}:
+    marked = (cell for row in body for cell in row if "." in cell or "," in cell)
+    for cell in itertools.takewhile(lambda _: points + commas < _ENOUGH_EVIDENCE, marked):
         as_point, as_comma = read_number(cell, "."), read_number(cell, ",")
         points += as_comma is None and as_point is not None
         commas += as_point is None and as_comma is not None
         if "," in cell and as_point is not None and as_comma is not None:
-            doubtful = min(cell, doubtful or cell)
+            doubtful = doubtful or cell
     if doubtful and not points and not commas:
         raise DriftlineError(
             f"{file}: the comma in {doubtful} could mark decimals or thousands. "
