@@ -28,7 +28,7 @@ from driftline.sources.opening import Reading, open_file
 # Linux counts the parent's memory in a child's ru_maxrss, so the child reads its own peak.
 _MEASURED = """
 import atexit, sys
-atexit.register(lambda: print(*[line for line in open("/proc/self/status") if "VmHWM" in line], file=sys.stderr))
+atexit.register(lambda: sys.stderr.writelines(line for line in open("/proc/self/status") if "VmHWM" in line))
 from driftline_cli.main import main
 main()
 """

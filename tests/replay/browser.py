@@ -28,5 +28,7 @@ def chromium(page: Path, *flags: str, program: str = "chromium") -> str:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.html")
-        subprocess.run([sys.executable, "-m", "driftline_cli", "replay", "sea", "--report", report], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "driftline_cli", "replay", "sea", "--report", report], check=True
+        )
         chromium(report, "--window-size=1120,1000", f"--screenshot={Path('docs/report.png').resolve()}")

@@ -32,7 +32,6 @@ def test_replaying_sea_imports_only_what_it_needs():
         "scipy.stats",
         "kafka",
         "faust",
-
         "jinja2",
     }
 

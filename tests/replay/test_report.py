@@ -41,7 +41,9 @@ def test_chromium_draws_every_section_and_names_stay_text(report, csv_file, inve
     ]
     summary, page = report(csv_file(records, "<img src=x>.csv"))
     Path("probe.html").write_text(PROBE)
-    dom = chromium(Path("probe.html"), "--allow-file-access-from-files", "--dump-dom", program=program("chromium"))
+    dom = chromium(
+        Path("probe.html"), "--allow-file-access-from-files", "--dump-dom", program=program("chromium")
+    )
     seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
     assert (seen["sections"], seen["foreign"], seen["overflows"]) == (SECTIONS, 0, False)
     assert len(seen["lineWidths"]) == 4 and min(seen["lineWidths"]) > 900
@@ -59,7 +61,9 @@ def test_a_report_changes_no_result_and_shows_the_summarys_figures(report, drift
     assert f"Concept drift at record {summary['events'][0]['record']:,}" in page
 
 
-@pytest.mark.parametrize("arguments", ["--records 1", "--records 30 --label-delay 99", "--records 500 --no-labels"])
+@pytest.mark.parametrize(
+    "arguments", ["--records 1", "--records 30 --label-delay 99", "--records 500 --no-labels"]
+)
 def test_undefined_figures_are_never_drawn_or_shown_as_numbers(report, arguments):
     _, page = report("sea", *arguments.split())
     assert "</html>" in page

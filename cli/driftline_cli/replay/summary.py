@@ -73,12 +73,11 @@ def _events(events: list[EventMessage]) -> list[RenderableType]:
             event["kind"],
             error_change(event),
             ", ".join(event["features"][:3]),
-            ", ".join(event["detectors"]),
         ]
         for event in events[:_MAX_EVENTS]
     ]
     error = "Your error" if any(event["model"] == "user" for event in events) else "Probe's error"
-    headings = [">Drift at", ">Started", "Kind", error, "Features", "Detectors"]
+    headings = [">Drift at", ">Started", "Kind", error, "Features"]
     return [table(headings, rows), *_more(len(events) - _MAX_EVENTS, "events")]
 
 

@@ -22,7 +22,7 @@ _WINDOWS = 25
 _SMALLEST_WINDOW = 50
 _HIGHEST_SIGNAL = 1.5
 _LEFT, _RIGHT = 48, 1000
-_COLOURS = 10
+_COLOURS = 14
 
 
 class Timeline:
@@ -37,6 +37,7 @@ class Timeline:
         # The last sample of each of evenly spaced stretches.
         stretches = np.linspace(first, last, _POINTS + 1)
         self._shown = np.unique((np.searchsorted(self._records, stretches, "right") - 1).clip(0))
+        self._starts = np.concatenate([[0], self._shown[:-1] + 1])
         self.window = _round(max(_SMALLEST_WINDOW, self._samples[-1].tallies["learner"].scored / _WINDOWS))
         """About how many labels each point of the accuracy chart is over."""
 
@@ -55,7 +56,7 @@ class Timeline:
         charts = {}
         for name in self._samples[-1].signals:
             levels = np.array([sample.signals.get(name, np.nan) for sample in self._samples])
-            peaks = np.fmax.reduceat(levels, np.concatenate([[0], self._shown[:-1] + 1]))
+            peaks = np.fmax.reduceat(levels, self._starts)
             charts[name] = Chart(self.x, Axis(0, _HIGHEST_SIGNAL, 72, 6, [(0, "0"), (1, "1")]))
             charts[name].line(name, "signal", self._records[self._shown], peaks)
         return charts
@@ -64,12 +65,14 @@ class Timeline:
         names = list(self._samples[-1].importances)
         if not names:
             return None
-        layers = [
-            np.array([self._samples[at].importances.get(name, 0) for at in self._shown]) for name in names
-        ]
+        weights = np.array([[sample.importances.get(name, 0) for sample in self._samples] for name in names])
+        # Each point is the mean since the one before.
+        layers = np.add.reduceat(weights, self._starts, axis=1) / (self._shown + 1 - self._starts)
         chart = Chart(self.x, _percent_axis(0, 1, 200, 8))
         for place, (name, edges) in enumerate(zip(names, stacked(np.nan_to_num(layers)), strict=True)):
-            chart.band(name, f"colour{place % _COLOURS}", self._records[self._shown], *edges)
+            chart.band(
+                name.replace("_", " "), f"colour{place % _COLOURS}", self._records[self._shown], *edges
+            )
         return chart
 
     def _recent_accuracy(self, name: str) -> F64:

@@ -138,8 +138,9 @@ def _names(header: Row, body: list[Row], place: str) -> list[str]:
 
 def _decimal_mark(body: list[Row], file: str) -> DecimalMark:
     points, commas, doubtful = 0, 0, None
-    marked = (cell for row in body for cell in row if "." in cell or "," in cell)
-    for cell in itertools.takewhile(lambda _: points + commas < _ENOUGH_EVIDENCE, marked):
+    for cell in (cell for row in body for cell in row if "." in cell or "," in cell):
+        if points + commas >= _ENOUGH_EVIDENCE:
+            break
         as_point, as_comma = read_number(cell, "."), read_number(cell, ",")
         points += as_comma is None and as_point is not None
         commas += as_point is None and as_comma is not None
