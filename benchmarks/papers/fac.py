@@ -27,7 +27,8 @@ _HEADER = (
 
 def compare(name: str, new_share: float, model: FuzzyAssociativeClassifier) -> list[object]:
     data, folds = uci.load(name), []
-    for train, test in KFold(_FOLDS).split(data.labels):
+    for seed, (train, test) in enumerate(KFold(_FOLDS).split(data.labels)):
+        model.set_params(random_state=seed)
         runs = timed_fit(model, data.take(train)), timed_update(model, data.take(train), new_share)
         frequent = runs[1].model.miner_.frequent
         folds.append(

@@ -178,7 +178,7 @@ def test_pruning_keeps_the_rules_that_the_paper_keeps(seed):
     found = dict(
         zip(zip(as_tuples(kept.keys), kept.classes.tolist(), strict=True), kept.correlations, strict=True)
     )
-    assert found == pytest.approx({rule: strengths[rule] for rule in naive.prune(significant)})
+    assert found == pytest.approx({rule: strengths[rule] for rule in naive.prune(significant)}, rel=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -195,7 +195,31 @@ def test_extra_rules_are_a_greedy_cover_of_each_class(seed):
             if rules.classes[rule] == label
         }
         expected |= naive.greedy_cover(explained, [rule for rule in kept if rule in explained], 3, 0.01)
-    assert set(pruning.with_cover(rules, kept, priors, mined[3], 3)) == expected > set(kept)
+    assert (
+        set(pruning.with_cover(rules, kept, np.ones(len(rules.keys), bool), priors, mined[3], 3))
+        == expected
+        > set(kept)
+    )
+
+
+def test_small_updates_keep_most_rules_yet_follow_a_new_concept():
+    settings = dataclasses.replace(UNCAPPED, window=1000, cover_rows=1000, extra_rules=6)
+    miner = RuleMiner.fit(settings, CATEGORICAL, table(0, 1000), 3)
+    miner.next_rule_base(np.arange(4))
+    first = set(miner.rule_keys.tolist())
+    miner.updated(CATEGORICAL, table(1, 20), 3).next_rule_base(np.arange(4))
+    assert len(first & set(miner.rule_keys.tolist())) > 0.7 * len(first)
+
+    def swapped(seed, size):
+        rows = table(seed, size)
+        return Rows(rows.values[:, [2, 1, 0, 3]].copy(), rows.labels)
+
+    for seed in range(2, 32):
+        miner = miner.updated(CATEGORICAL, swapped(seed, 50), 3)
+        rules = miner.next_rule_base(np.arange(4))
+    rows, probabilities = swapped(99, 1000), np.empty((1000, 3), np.float32)
+    rules.predict(rows.values, probabilities, np.empty((1000, 3), np.int32))
+    assert np.mean(probabilities.argmax(axis=1) == rows.labels) > 0.85
 
 
 def test_vote_weights_follow_the_multiplicative_steps():

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 
 from driftline.arrays import F32, F64, I32
-from driftline.estimators.base import POSITIVE_INTEGER, TableClassifier
+from driftline.estimators.base import TableClassifier
 from driftline.fuzzy import MinerSettings, RuleMiner
 from driftline.fuzzy.rule_base import NO_RULE
 from driftline.fuzzy.sentences import sentences
@@ -15,6 +15,8 @@ from driftline.tables.rows import Rows
 
 _BREADTH = 128**2
 _COVER_ROWS = 600
+# Supports are 32-bit sums of degrees up to 255.
+_MOST_ROWS = 8_000_000
 
 
 class FuzzyAssociativeClassifier(TableClassifier):
@@ -41,7 +43,7 @@ class FuzzyAssociativeClassifier(TableClassifier):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "window": POSITIVE_INTEGER,
+        "window": [Interval(Integral, 1, _MOST_ROWS, closed="both")],
         "extra_rules": [Interval(Integral, 0, None, closed="left")],
         "radius_factor": [Interval(Real, 0, None, closed="neither")],
         "move_tolerance": [Interval(Real, 0, 1, closed="both")],
@@ -95,7 +97,7 @@ class FuzzyAssociativeClassifier(TableClassifier):
             self.miner_: RuleMiner = RuleMiner.fit(settings, self._categorical, rows, classes)
         else:
             self.miner_ = self.miner_.updated(self._categorical, rows, classes)
-        self.rule_base_ = self.miner_.rule_base(np.arange(self.n_features_in_))
+        self.rule_base_ = self.miner_.next_rule_base(np.arange(self.n_features_in_))
 
     def _votes(self, values: F64) -> F32:
         return self._fire(values)[0]

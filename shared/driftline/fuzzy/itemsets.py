@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from driftline.arrays import F64, I64, U8
+from driftline.arrays import F32, F64, I32, I64, U8, Flags
 from driftline.fuzzy.items import PLACES, Memberships
 from driftline.kernels import kernel
 
@@ -36,29 +36,33 @@ def extend(parents: I64, items: I64) -> I64:
     return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
 
 
-def subsets(keys: I64) -> I64:
-    """(3, itemsets): what is left of itemsets of three when one item is taken out."""
-    first, second, third = unpack(keys)
-    return np.stack([first << _BITS | second, first << _BITS | third, second << _BITS | third])
+def contain_any(triples: I64, pairs: I64, items: I64) -> Flags:
+    """Whether each triple holds one of the pairs. Both are made of the sorted `items`."""
+    ranks = np.zeros(items[-1] + 1, np.int64)
+    ranks[items] = np.arange(len(items))
+    listed = np.zeros((len(items), len(items)), bool)
+    listed[tuple(ranks[unpack(pairs)[1:]])] = True
+    first, second, third = ranks[unpack(triples)]
+    return np.asarray(listed[first, second] | listed[first, third] | listed[second, third])
 
 
 def find(keys: I64, table: I64) -> I64:
-    """The place of each of the sorted `keys` in the sorted `table`, or -1."""
+    """The place of each key in the sorted `table`, or -1. Quick when the keys come in long sorted runs."""
     places = np.empty(len(keys), np.int64)
     _merge(keys, table, places)
     return places
 
 
-def count(keys: I64, memberships: Memberships) -> I64:
+def count(keys: I64, memberships: Memberships) -> I32:
     """(classes, itemsets): the sum, over a class's rows, of the least membership among the items."""
-    supports = np.empty((len(memberships.starts) - 1, len(keys)), np.int64)
+    supports = np.empty((len(memberships.starts) - 1, len(keys)), np.int32)
     _count(keys, *memberships, supports)
     return supports
 
 
-def correlations(supports: I64, class_totals: I64) -> F64:
+def correlations(supports: I32, class_totals: I64) -> F32:
     """(classes, itemsets): FCORR, the correlation between holding an itemset and being of a class."""
-    result = np.empty(supports.shape)
+    result = np.empty(supports.shape, np.float32)
     _correlate(supports, supports.sum(axis=0), class_totals / class_totals.sum(), class_totals.sum(), result)
     return result
 
@@ -81,13 +85,15 @@ def _join(parents: I64, items: I64, keys: I64) -> int:
 def _merge(keys: I64, table: I64, places: I64) -> None:
     place = 0
     for index in range(len(keys)):
+        if place and table[place - 1] >= keys[index]:
+            place = 0
         while place < len(table) and table[place] < keys[index]:
             place += 1
         places[index] = place if place < len(table) and table[place] == keys[index] else -1
 
 
 @kernel
-def _count(keys: I64, degrees: U8, starts: I64, supports: I64) -> None:
+def _count(keys: I64, degrees: U8, starts: I64, supports: I32) -> None:
     for index in range(len(keys)):
         key = keys[index]
         first, second, third = degrees[key >> 2 * _BITS], degrees[key >> _BITS & _MASK], degrees[key & _MASK]
@@ -100,7 +106,7 @@ def _count(keys: I64, degrees: U8, starts: I64, supports: I64) -> None:
 
 
 @kernel
-def _correlate(supports: I64, totals: I64, priors: F64, whole: int, result: F64) -> None:
+def _correlate(supports: I32, totals: I64, priors: F64, whole: int, result: F32) -> None:
     for label in range(len(priors)):
         prior = priors[label]
         for index in range(len(totals)):

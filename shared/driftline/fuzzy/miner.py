@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import F64, I64, Flags
+from driftline.arrays import F64, I32, I64, Flags
 from driftline.fuzzy import itemsets, pruning, uwep
 from driftline.fuzzy.clusters import Clusters
 from driftline.fuzzy.items import (
@@ -29,6 +29,8 @@ _FEW_VALUES = 3
 # The scale is renewed when an end of a range has shifted by this share.
 _RANGE_SHIFT = 0.5
 _ROWS_TO_JUDGE_SCALE = 400
+# However few rows are new, every candidate rule gets its turn within about this many updates.
+_MOST_TURNS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +65,11 @@ class RuleMiner:
     frequent: uwep.Frequent = field(default_factory=uwep.Frequent)
     scaled_on: int = 0
     """How many rows the scale was fitted on."""
+    rule_keys: I64 = field(default_factory=lambda: np.empty(0, np.int64))
+    """The itemsets of the last rule base, sorted."""
+    fresh_rows: int = 0
+    """Rows taken in since the last rule base."""
+    rule_bases: int = 0
 
     @classmethod
     def fit(cls, settings: MinerSettings, categorical: Flags, rows: Rows, classes: int) -> "RuleMiner":
@@ -87,8 +94,8 @@ class RuleMiner:
         self._slide(joined, len(rows), classes)
         return self
 
-    def rule_base(self, columns: I64) -> RuleBase:
-        """The pruned rules, for rows that hold this miner's features in `columns`."""
+    def next_rule_base(self, columns: I64) -> RuleBase:
+        """Update and prune the rules. They are for rows that hold this miner's features in `columns`."""
         class_totals = _class_totals(self.window, len(self.frequent.supports))
         priors = class_totals / class_totals.sum()
         shapes = with_shoulders(self.shapes)
@@ -96,14 +103,23 @@ class RuleMiner:
         sample = fuzzify(
             shapes, used_items(shapes), self.window.sample(self.settings.cover_rows), len(priors)
         )
+        kept, eligible = pruning.strongest(rules), self._contenders(rules.keys)
         rules = rules.take(
-            pruning.with_cover(rules, pruning.strongest(rules), priors, sample, self.settings.extra_rules)
+            pruning.with_cover(rules, kept, eligible, priors, sample, self.settings.extra_rules)
         )
+        self.rule_keys, self.fresh_rows, self.rule_bases = np.sort(rules.keys), 0, self.rule_bases + 1
         items = itemsets.padded_items(rules.keys)
         conditions = np.dstack([columns[items // PLACES - 1], shapes[items], items % PLACES])
         weights, base_votes = fit_weights(rules, priors, sample)
         outcomes = np.column_stack([rules.classes, weights, rules.confidences, rules.correlations])
         return RuleBase(np.ascontiguousarray(conditions), outcomes, base_votes)
+
+    def _contenders(self, keys: I64) -> Flags:
+        """The present rules and, in turn, a share of the others in proportion to the new rows."""
+        turns = min(max(len(self.window) // max(2 * self.fresh_rows, 1), 1), _MOST_TURNS)
+        contenders = itemsets.find(keys, self.rule_keys) >= 0
+        contenders[self.rule_bases % turns :: turns] = True
+        return contenders
 
     def _outgrown_by(self, joined: Rows, added: int) -> bool:
         window = joined.last(self.settings.window)
@@ -129,6 +145,7 @@ class RuleMiner:
         """`joined` is the old window followed by `added` new rows."""
         rows, expired = joined.last(added), joined[: -self.settings.window]
         self.window = joined.last(self.settings.window)
+        self.fresh_rows += added
         before = with_shoulders(self.shapes)
         self._move_items(rows)
         shapes = with_shoulders(self.shapes)
@@ -156,7 +173,7 @@ class RuleMiner:
         def memberships(part: str) -> Memberships:
             return fuzzify(shapes, used_items(shapes), parts[part], classes)
 
-        def count_change(keys: I64) -> I64:
+        def count_change(keys: I64) -> I32:
             change = itemsets.count(keys, memberships("added"))
             return change - itemsets.count(keys, memberships("expired")) if len(expired) else change
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.arrays import F32, F64, I64, U8
+from driftline.arrays import F32, F64, I64, U8, Flags
 from driftline.fuzzy import itemsets
 from driftline.fuzzy.items import FULL, Memberships
 from driftline.fuzzy.uwep import Frequent
@@ -26,7 +26,7 @@ class Rules(NamedTuple):
 
     keys: I64
     classes: I64
-    correlations: F64
+    correlations: F32
     confidences: F64
 
     def take(self, places: I64) -> "Rules":
@@ -70,10 +70,10 @@ def strongest(rules: Rules) -> I64:
     return np.array([place for index, place in enumerate(best) if index not in dropped], np.int64)
 
 
-def with_cover(rules: Rules, kept: I64, priors: F64, sample: Memberships, extra: int) -> I64:
-    """`kept`, and for each class up to `extra` rules that best explain the rows still left unexplained."""
+def with_cover(rules: Rules, kept: I64, eligible: Flags, priors: F64, sample: Memberships, extra: int) -> I64:
+    """`kept`, and for each class up to `extra` eligible rules that best explain the rows left unexplained."""
     certainty = (rules.confidences - priors[rules.classes]) / (1 - priors[rules.classes])
-    gains = np.full(len(rules.keys), np.inf)
+    gains = np.where(eligible, np.inf, 0)
     gains[kept] = _CHOSEN
     rule_starts = np.searchsorted(rules.classes, np.arange(len(priors) + 1))
     cover = np.zeros(sample.degrees.shape[1], np.float32)

@@ -86,7 +86,7 @@ class StreamRules:
         self.columns, self.waiting = columns, Rows()
         self.capped_minings += self.miner.frequent.capped
         self.pace.postpone()
-        self._publish(self.miner.rule_base(columns), schema)
+        self._publish(self.miner.next_rule_base(columns), schema)
 
     def _publish(self, rules: RuleBase, schema: Schema) -> None:
         self.rules, self.sentences = rules, sentences(rules, schema)

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.arrays import I64, Flags
+from driftline.arrays import I32, I64, Flags
 from driftline.fuzzy import itemsets
 
-Counter = Callable[[I64], I64]
+Counter = Callable[[I64], I32]
 """Gives the supports (classes, itemsets) of itemsets over some rows."""
 
 # An itemset that was joined last time is preferred by this much: its supersets' counts are at hand.
@@ -29,7 +29,7 @@ def _no_keys() -> I64:
 class Frequent:
     keys: I64 = field(default_factory=_no_keys)
     """The frequent itemsets, sorted."""
-    supports: I64 = field(default_factory=lambda: np.empty((0, 0), np.int64))
+    supports: I32 = field(default_factory=lambda: np.empty((0, 0), np.int32))
     """(classes, itemsets)"""
     rare: I64 = field(default_factory=_no_keys)
     """The candidates known to fall short, sorted. Of any other itemset nothing is known."""
@@ -70,7 +70,7 @@ def update(old: Frequent, items: I64, increment: Increment, breadth: int) -> Fre
     parents = _most_promising(pairs, old.parents, increment.class_totals, breadth // max(len(singles), 1))
     candidates = itemsets.extend(parents, singles)
     if len(pairs.rare):
-        candidates = candidates[~np.isin(itemsets.subsets(candidates), pairs.rare).any(axis=0)]
+        candidates = candidates[~itemsets.contain_any(candidates, pairs.rare, singles)]
     levels += [pairs, _settle(old, candidates, increment)]
     return Frequent(
         np.concatenate([level.keys for level in levels]),
@@ -90,9 +90,10 @@ def _settle(old: Frequent, candidates: I64, increment: Increment) -> Frequent:
     if was_frequent.any() or was_rare.any():
         supports = increment.count_change(candidates)
     else:
-        supports = np.zeros((len(increment.class_totals), len(candidates)), np.int64)
+        supports = np.zeros((len(increment.class_totals), len(candidates)), np.int32)
     # Rare before and rare in the new rows: still rare, and the old rows are not read.
-    skipped = was_rare & (supports.sum(axis=0) <= increment.threshold - old.threshold)
+    skipped = was_rare.copy()
+    skipped[was_rare] = supports[:, was_rare].sum(axis=0) <= increment.threshold - old.threshold
     # Frequent before: whether or not it is frequent in the new rows, the sum of the counts decides.
     if was_frequent.any():
         supports[: len(old.supports)] += old.supports.take(places, axis=1)
@@ -102,7 +103,7 @@ def _settle(old: Frequent, candidates: I64, increment: Increment) -> Frequent:
     frequent = ~skipped & (supports.sum(axis=0) > increment.threshold)
     return Frequent(
         candidates[frequent],
-        supports.compress(frequent, axis=1),
+        supports if frequent.all() else supports.compress(frequent, axis=1),
         candidates[~frequent],
         inherited=int(np.count_nonzero(frequent & was_frequent)),
     )
