@@ -11,9 +11,10 @@ from driftline_cli.terminal import console, printable, table
 def print_explanation(stream: str, records: int, explanation: Explanation) -> None:
     rules, reduct = explanation.rules, explanation.reduct
     sections: dict[str, RenderableType] = {
-        "Rules": "\n".join(printable(rule) for rule in rules) or "None yet.",
-        "Class profiles": _profiles(explanation) if explanation.profiles else "None yet.",
-        "Reduct: the features that the classes depend on": printable(", ".join(reduct)) or "None yet.",
+        "Rules": "\n".join(printable(rule) for rule in rules) or "None at the moment.",
+        "Class profiles": _profiles(explanation) if explanation.profiles else "None at the moment.",
+        "Reduct: the features that the classes depend on": printable(", ".join(reduct))
+        or "None at the moment.",
         "Member weights": _weights(explanation.importances),
     }
     out = console()

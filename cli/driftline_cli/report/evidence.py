@@ -17,6 +17,7 @@ MAX_EVENTS = 24
 
 _FEATURES = 3
 _PERIOD_RECORDS = 2000
+_SHORTEST_PERIOD = 200
 _BINS = 8
 _FEWEST_IN_A_BIN = 5
 _KEPT_ROWS = 50_000
@@ -71,7 +72,9 @@ class Evidence:
         started, found = event["started"], event["record"]
         others = [each["started"] for each in self._events[max(place - 1, 0) : place + 2]]
         first = max([started - _PERIOD_RECORDS, *(each for each in others if each < started - 100)])
-        end = min([started + _PERIOD_RECORDS, *(each for each in others if each > found)])
+        # What was found quickly shows in few records, and may be a burst that more would only dilute.
+        length = min(max(_SHORTEST_PERIOD, 5 * (found - started)), _PERIOD_RECORDS)
+        end = min([started + length, *(each for each in others if each > found)])
         return first, started, max(end, found + 1)
 
     def _compare_next(self) -> None:

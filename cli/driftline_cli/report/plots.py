@@ -18,8 +18,6 @@ MODEL_NAMES = {
 """In the order of drawing."""
 
 _POINTS = 400
-_WINDOWS = 25
-_SMALLEST_WINDOW = 50
 _HIGHEST_SIGNAL = 1.5
 _LEFT, _RIGHT = 48, 1000
 _COLOURS = 14
@@ -38,7 +36,7 @@ class Timeline:
         stretches = np.linspace(first, last, _POINTS + 1)
         self._shown = np.unique((np.searchsorted(self._records, stretches, "right") - 1).clip(0))
         self._starts = np.concatenate([[0], self._shown[:-1] + 1])
-        self.window = _round(max(_SMALLEST_WINDOW, self._samples[-1].tallies["learner"].scored / _WINDOWS))
+        self.window = _window(self._samples[-1].tallies["learner"].scored)
         """About how many labels each point of the accuracy chart is over."""
 
     def accuracy(self) -> Chart:
@@ -100,6 +98,7 @@ def _percent_axis(low: float, high: float, bottom: float, top: float, ticks: int
     return Axis(low, high, bottom, top, round_ticks(low, high, ticks, lambda share: f"{share:.0%}"))
 
 
-def _round(count: float) -> int:
-    """To one significant digit."""
+def _window(labels: int) -> int:
+    """Long enough to be smooth and short enough to show a dip, to one significant digit."""
+    count = max(50, min(labels / 25, 1000), labels / 100)
     return int(round(count, -math.floor(math.log10(count))))
