@@ -57,6 +57,15 @@ def streams(scenario: Scenario, count: int, length: int = 10_000, first_seed: in
         yield scenario(np.random.default_rng(seed), length)
 
 
+def from_frame(frame) -> Stream:
+    """A public stream's data frame, with its text columns coded in order of appearance."""
+    columns = frame.drop(columns="class")
+    text = [name for name in columns if columns[name].dtype.kind not in "if"]
+    coded = columns.assign(**{name: columns[name].factorize()[0] for name in text})
+    categorical = tuple(map(columns.columns.get_loc, text))
+    return Stream(np.ascontiguousarray(coded, float), frame["class"].factorize()[0], (), categorical)
+
+
 def noisy(rng, labels, noise=NOISE):
     """Replace a share of the labels, which may vary by record, with another class."""
     classes = max(labels.max() + 1, 2)
@@ -151,6 +160,31 @@ def stagger(rng, length):
     size, colour, shape = x.T
     rules = [(size == 0) & (colour == 0), (colour == 1) | (shape == 0), size > 0]
     return _drifting(rng, x, [*rules, rules[0]], categorical=(0, 1, 2))
+
+
+def growing_sphere(rng, length):
+    x = rng.normal(size=(length, 8))
+    return _drifting(rng, x, [np.linalg.norm(x[:, :3], axis=1) < radius for radius in (1.2, 1.5, 1.8, 1.4)])
+
+
+def shifting_bands(rng, length):
+    """Five ordered classes along one direction, whose cut points all move."""
+    x = rng.random((length, 6))
+    return _drifting(rng, x, [np.digitize(x[:, 0] + x[:, 1] + by, [0.6, 0.9, 1.1, 1.4]) for by in (0, 0.1, 0, -0.1)])
+
+
+def random_trees(rng, length):
+    """Each concept is a table of four classes over three features that are cut in two."""
+    x = rng.random((length, 8))
+    leaves = [(x[:, rng.choice(8, 3, replace=False)] > rng.uniform(0.3, 0.7, 3)) @ [1, 2, 4] for _ in range(CONCEPTS)]
+    return _drifting(rng, x, [rng.permutation(8)[each] % 4 for each in leaves])
+
+
+def mixed_rules(rng, length):
+    """Skewed numbers with gaps, and one category of five whose threshold moves."""
+    kind, amount = rng.integers(5, size=length), rng.lognormal(3, 1, length)
+    x = np.column_stack([kind, amount, np.where(rng.random(length) < 0.3, np.nan, rng.normal(size=length))])
+    return _drifting(rng, x, [amount > np.where(kind < step, 80, 15) for step in range(CONCEPTS)], categorical=(0,))
 
 
 def _unlabelled(features, changed, categorical=()):
@@ -256,6 +290,16 @@ FURTHER_DRIFTS: dict[str, Scenario] = {
     "STAGGER": stagger,
     "SEA with 50 noise columns": partial(sea, noise_columns=50),
 }
+
+HELD_OUT_DRIFTS: dict[str, Scenario] = {
+    "a sphere grows (held out)": growing_sphere,
+    "5 ordered classes shift (held out)": shifting_bands,
+    "random trees (held out)": random_trees,
+    "skewed, mixed, with gaps (held out)": mixed_rules,
+    "2 of 25 classes swap (held out)": partial(class_swap, classes=25),
+    "gradual over 1,500 (held out)": partial(rotation, angles=(0, 120, 240, 0), width=1500),
+}
+"""Written once the detectors' constants had been set."""
 
 INPUT_DRIFTS: dict[str, Scenario] = {
     "mean +0.5 sd": partial(altered_feature, alter=lambda rng, x: x + 0.5),

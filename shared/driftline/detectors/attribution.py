@@ -12,7 +12,7 @@ from driftline.detectors.scaling import Scaling
 
 _MAX_NAMED = 5
 # With more attributes most cells would hold a single record, and every window would look pure.
-_MAX_ATTRIBUTES = 3
+MAX_ATTRIBUTES = 3
 _TOLERANCE = 0.02
 
 
@@ -28,7 +28,7 @@ def coarse(codes: U8, categorical: Flags) -> U8:
     return np.where(categorical, codes, (codes + 1) // 2)
 
 
-def leading(scores: F64, count: int = _MAX_ATTRIBUTES) -> list[int]:
+def leading(scores: F64, count: int = MAX_ATTRIBUTES) -> list[int]:
     """The features with the highest positive scores."""
     ranked = np.argsort(-scores, kind="stable")[:count]
     return ranked[scores[ranked] > 0].tolist()  # type: ignore[no-any-return]
@@ -47,7 +47,7 @@ def attribute(change: ConceptChange, categorical: Flags) -> Attribution:
         relevance(codes[:split], before.labels, classes),
         relevance(rough_codes[split:], after.labels, classes),
     )
-    locating = relevance(rough_codes[split:], change.errors.astype(np.int32), 2)
+    locating = relevance(rough_codes[split:], change.wrong.astype(np.int32), 2)
     # Significance is biased upwards in a small window, so both windows get the same size.
     tables = [
         rough.Table(rough_codes[split - size : split], before.labels[-size:]),

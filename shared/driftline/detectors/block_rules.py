@@ -1,7 +1,7 @@
 """The papers' own rules, which compare each window of labelled records with the one before."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 
 import numpy as np
@@ -10,7 +10,7 @@ from driftline.arrays import I32, I64, U8, Flags
 from driftline.batch import NO_CLASS, Batch, Schema
 from driftline.detectors import rough
 from driftline.detectors.attribution import coarse, leading
-from driftline.detectors.change import ConceptChange
+from driftline.detectors.change import ConceptChange, ErrorRates, Reading
 from driftline.detectors.probe.relevance import relevance
 from driftline.detectors.scaling import CODES, Scaling
 from driftline.detectors.window import LabelledRows, Window
@@ -51,17 +51,13 @@ def naive_bayes(codes: U8, labels: I32, unseen: U8) -> I64:
 class BlockDetector:
     settings: DriftSettings
     window: Window
-    latest: dict[str, Signal]
+    latest: Reading = field(default_factory=Reading)
     training_windows: int = 0
-    error: float = math.nan
-    by_user: bool = False
-    degree: float = math.nan
 
     @classmethod
     def start(cls, settings: DriftSettings) -> "BlockDetector":
         windows = 1 + max(_TRAINING_ROWS // settings.window, 1)
-        signals = dict.fromkeys(("error_rate", "drift_degree", "entropy"), Signal(math.nan, math.nan))
-        return cls(settings, Window.empty(windows * settings.window), signals)
+        return cls(settings, Window.empty(windows * settings.window))
 
     def follow(self, schema: Schema) -> None:
         self.window.follow(schema)
@@ -80,49 +76,46 @@ class BlockDetector:
                 self.training_windows = min(self.training_windows + 1, len(self.window.labels) // size - 1)
         return changes
 
-    def signals(self) -> dict[str, Signal]:
-        return dict(self.latest)
-
-    def recent_error(self, length: int) -> tuple[float, bool]:
-        return self.error, self.by_user
-
     def _compare(self, row: int) -> ConceptChange | None:
         window, size, categorical = self.window, self.settings.window, self.window.columns.categorical
         places = window.places(window.count, (self.training_windows + 1) * size)
         rows, current = window.rows(places), places[-size:]
         before, after = window.rows(places[-2 * size : -size]), window.rows(current)
         codes = Scaling.fit(rows.values, categorical).apply(rows.values)[1]
-        error, degree = self.error, self.degree
-        wrong = self._measure_error(codes, rows.labels, current)
-        self.degree = drift_degree(before, after, categorical)
+        previous, self.latest = self.latest, Reading()
+        wrong, error = self._measure_error(codes, rows.labels, current), previous.error
         margin = NormalDist().inv_cdf(self.settings.confidence) * math.sqrt(error * (1 - error) / size)
-        self.latest = {
-            "error_rate": Signal(self.error, error + margin),
-            "drift_degree": Signal(self.degree, degree),
+        signals = self.latest.signals = {
+            "error_rate": Signal(self.latest.error, error + margin),
+            "drift_degree": Signal(
+                drift_degree(before, after, categorical), previous.signals["drift_degree"].statistic
+            ),
             "entropy": Signal(self._rough_drift(codes, rows.labels), self.settings.threshold),
         }
         required = _REQUIRED.get(self.settings.policy, (self.settings.policy,))
-        if not all(self.latest[name].statistic > self.latest[name].threshold for name in required):
+        if not all(signals[name].statistic > signals[name].threshold for name in required):
             return None
-        started, known = int(window.records[current].min()), None if math.isnan(error) else error
+        errors = ErrorRates(None if math.isnan(error) else error, self.latest.error, self.latest.by_user)
         return ConceptChange(
-            row, started, required, before, after, wrong, size, known, self.error, self.by_user
+            row, int(window.records[current].min()), required, before, after, wrong, size, errors
         )
 
     def _measure_error(self, codes: U8, labels: I32, current: I64) -> Flags:
         """Which of the window's rows were missed by the user's model, if it answered, or by naive Bayes."""
         user, size = self.window.user_predictions[current], len(current)
-        self.by_user = bool((user != NO_CLASS).any())
-        predicted = user if self.by_user else naive_bayes(codes[:-size], labels[:-size], codes[-size:])
+        self.latest.by_user = bool((user != NO_CLASS).any())
+        predicted = user if self.latest.by_user else naive_bayes(codes[:-size], labels[:-size], codes[-size:])
         wrong: Flags = (predicted != labels[-size:]) & (predicted != NO_CLASS)
-        self.error = float(wrong.sum() / np.count_nonzero(predicted != NO_CLASS))
+        self.latest.error = float(wrong.sum() / np.count_nonzero(predicted != NO_CLASS))
         return wrong
 
     def _rough_drift(self, codes: U8, labels: I32) -> float:
+        """The change in the policy's measure, on the attributes that matter most in the two windows."""
         size = self.settings.window
         codes, labels = codes[-2 * size :], labels[-2 * size :]
         attributes = leading(relevance(codes, labels, int(labels.max()) + 1))
-        codes = coarse(codes, self.window.columns.categorical)
-        tables = rough.Table(codes[:size], labels[:size]), rough.Table(codes[size:], labels[size:])
+        codes = coarse(codes, self.window.columns.categorical)[:, attributes]
+        before, after = rough.Table(codes[:size], labels[:size]), rough.Table(codes[size:], labels[size:])
+        self.latest.measure(after)
         measure = rough.dependency if self.settings.policy == "dependency" else rough.conditional_entropy
-        return rough.drift(*tables, attributes, measure)
+        return rough.drift(before, after, range(len(attributes)), measure)

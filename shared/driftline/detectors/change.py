@@ -1,9 +1,27 @@
 """What a detector reports to the monitor."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from driftline.arrays import Flags
+from driftline.detectors import rough
 from driftline.detectors.window import LabelledRows
+from driftline.verdict import Signal
+
+CONCEPT_DETECTORS = ("error_rate", "drift_degree", "entropy")
+
+
+class ErrorRates(NamedTuple):
+    """Of the watched model, on either side of a change; None where no label has told."""
+
+    before: float | None
+    after: float | None
+    by_user: bool
+
+    @property
+    def rise(self) -> float:
+        return 0.0 if self.before is None or self.after is None else self.after - self.before
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,13 +32,10 @@ class ConceptChange:
     detectors: tuple[str, ...]
     before: LabelledRows
     after: LabelledRows
-    errors: Flags
-    """Which of the rows after the change the watched model got wrong."""
+    wrong: Flags
+    """Which of the rows after the change were misclassified."""
     fresh_labels: int
-    error_before: float | None
-    error_after: float | None
-    by_user: bool
-    """Whether those errors are of the user's model."""
+    errors: ErrorRates
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,3 +45,21 @@ class InputChange:
     features: tuple[int, ...]
     aspect: str
     """What changed most: mean, spread, missing share, and so on."""
+
+
+@dataclass(slots=True)
+class Reading:
+    """What a concept detector sees now; NaN where undefined."""
+
+    signals: dict[str, Signal] = field(
+        default_factory=lambda: dict.fromkeys(CONCEPT_DETECTORS, Signal(math.nan, math.nan))
+    )
+    error: float = math.nan
+    by_user: bool = False
+    conditional_entropy: float = math.nan
+    dependency: float = math.nan
+
+    def measure(self, table: rough.Table) -> None:
+        attributes = range(table.codes.shape[1])
+        self.conditional_entropy = rough.conditional_entropy(table, attributes)
+        self.dependency = rough.dependency(table, attributes)

@@ -22,9 +22,8 @@ class Incidents:
     """The start of the last input event that could already tell what the change did to the error."""
 
     def admits_concept(self, change: ConceptChange, record: int) -> bool:
-        rise = (change.error_after or 0.0) - (change.error_before or 0.0)
         previous = max(self.concept_started, self.explained)
-        leaps = rise > _LEAP and change.started - max(self.concept_detected, previous) > _QUIET
+        leaps = change.errors.rise > _LEAP and change.started - max(self.concept_detected, previous) > _QUIET
         self.concept_started, self.concept_detected = change.started, record
         return change.started - previous >= _SETTLED or leaps
 

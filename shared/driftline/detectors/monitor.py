@@ -1,22 +1,19 @@
 """The monitor of one stream: rows in, verdicts out."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from driftline.batch import NO_CLASS, Batch, Schema
-from driftline.detectors import rough
-from driftline.detectors.attribution import attribute, coarse, leading
+from driftline.detectors.attribution import attribute
 from driftline.detectors.block_rules import BlockDetector
-from driftline.detectors.change import ConceptChange, InputChange
+from driftline.detectors.change import ConceptChange, ErrorRates, InputChange
 from driftline.detectors.concept.detector import SequentialDetector
 from driftline.detectors.incidents import Incidents
 from driftline.detectors.inputs.detector import InputDetector
-from driftline.detectors.probe.relevance import relevance
-from driftline.detectors.scaling import Scaling
 from driftline.detectors.window import LabelledRows, select
 from driftline.settings.drift import DriftSettings
 from driftline.verdict import Event, MonitorStatus, Verdict
@@ -76,26 +73,28 @@ class DriftMonitor:
         verdicts, start = [], 0
         # The two detectors bear on each other, so the labels are taken up to each input change in turn.
         while start < len(batch):
-            stops = [shift.record for shift in shifts[:1]] + (
-                [self.waiting.record + _GRACE] if self.waiting else []
-            )
-            reached = np.flatnonzero(batch.asks & (batch.records >= min(stops, default=math.inf)))
+            pause = min(shifts[0].record if shifts else math.inf, self._deadline())
+            reached = np.flatnonzero(batch.records >= pause)
             stop = int(reached[0]) + 1 if len(reached) else len(batch)
             verdicts += self._learn(batch.rows(start, stop), start, describe)
             start = stop
-            if self.waiting and self.latest_record >= self.waiting.record + _GRACE:
+            if self.waiting and self.latest_record >= self._deadline():
                 verdicts += self._report_input(self.waiting, stop - 1)
             if shifts and self.latest_record >= shifts[0].record:
                 verdicts += self._notice_input(shifts.pop(0), stop - 1)
         return verdicts
 
     def status(self) -> MonitorStatus:
-        error, by_user = self.concepts.recent_error(self.settings.window)
+        concepts = self.concepts
+        reading = (
+            concepts.latest if isinstance(concepts, BlockDetector) else concepts.reading(self.settings.window)
+        )
         return MonitorStatus(
-            self.concepts.signals() | {"input": self.inputs.signal()},
-            error,
-            _model(by_user),
-            *self._rough_measures(),
+            reading.signals | {"input": self.inputs.signal()},
+            reading.error,
+            _model(reading.by_user),
+            reading.conditional_entropy,
+            reading.dependency,
             dict(zip(self.features, self.inputs.feature_drift(), strict=True)),
             dict(zip(self.features, self.inputs.missing_shares(), strict=True)),
         )
@@ -105,42 +104,45 @@ class DriftMonitor:
         for change in self.concepts.process(select(batch, labelled)):
             row = int(labelled[change.row])
             record = max(self.latest_record, int(batch.records[: row + 1].max()))
-            event = self._concept_event(change, record, batch.schema, describe)
+            event = (
+                self._concept_event(change, record, batch.schema, describe)
+                if self._pages(change, record)
+                else None
+            )
             if event or change.fresh_labels:
                 verdicts.append(Verdict(offset + row, change.fresh_labels, event))
-        if len(batch):
-            self.latest_record = max(self.latest_record, int(batch.records[batch.records.argmax()]))
+        if len(batch.records):
+            self.latest_record = max(self.latest_record, batch.records.item(batch.records.argmax()))
         return verdicts
+
+    def _pages(self, change: ConceptChange, record: int) -> bool:
+        """The papers' rules report every detection; the default, one for each incident."""
+        if self.sequential is None:
+            return True
+        improved = change.errors.by_user and change.errors.rise < -_IMPROVEMENT
+        return not improved and self.incidents.admits_concept(change, record)
 
     def _concept_event(
         self, change: ConceptChange, record: int, schema: Schema, describe: Describe | None
-    ) -> Event | None:
-        before, after = change.error_before, change.error_after
-        if self.sequential:
-            improved = change.by_user and (after or 0.0) < (before or 0.0) - _IMPROVEMENT
-            if improved or not self.incidents.admits_concept(change, record):
-                return None
+    ) -> Event:
         shift, self.waiting = self.waiting, None
         found = attribute(change, self.inputs.columns.categorical)
-        named = dict.fromkeys([*(shift.features if shift else ()), *found.features])
         details = {
             "significance": {self.features[each]: list(pair) for each, pair in found.significance.items()}
         }
+        details |= describe(schema, change.before, change.after) if describe else {}
+        detectors = (*change.detectors, "input") if shift else change.detectors
+        features = self._names([*found.features, *(shift.features if shift else ())])
+        before, after, by_user = change.errors
         return Event(
-            record,
-            change.started,
-            "concept",
-            change.detectors + (("input",) if shift else ()),
-            tuple(self.features[each] for each in named),
-            before,
-            after,
-            _model(change.by_user),
-            details | (describe(schema, change.before, change.after) if describe else {}),
+            record, change.started, "concept", detectors, features, before, after, _model(by_user), details
         )
 
+    def _deadline(self) -> float:
+        return self.waiting.record + _GRACE if self.waiting else math.inf
+
     def _notice_input(self, shift: InputChange, row: int) -> list[Verdict]:
-        before, after, _ = self._errors_since(shift.started)
-        if before is not None and after is not None and after > before + _SUSPECT_RISE:
+        if self._errors_since(shift.started).rise > _SUSPECT_RISE:
             self.waiting = shift
             return []
         return self._report_input(shift, row)
@@ -152,33 +154,17 @@ class DriftMonitor:
             self.sequential.refit_soon()
         if not self.incidents.admits_input(shift, with_errors=after is not None):
             return []
-        features = tuple(self.features[each] for each in shift.features)
-        errors = before, after, _model(by_user)
+        record, features, details = self.latest_record, self._names(shift.features), {"aspect": shift.aspect}
         event = Event(
-            self.latest_record,
-            shift.started,
-            "input",
-            ("input",),
-            features,
-            *errors,
-            {"aspect": shift.aspect},
+            record, shift.started, "input", ("input",), features, before, after, _model(by_user), details
         )
         return [Verdict(row, 0, event)]
 
-    def _errors_since(self, record: int) -> tuple[float | None, float | None, bool]:
-        return self.sequential.errors_since(record) if self.sequential else (None, None, False)
+    def _errors_since(self, record: int) -> ErrorRates:
+        return self.sequential.errors_since(record) if self.sequential else ErrorRates(None, None, False)
 
-    def _rough_measures(self) -> tuple[float, float]:
-        """Conditional entropy and dependency of the latest window, on its most relevant features."""
-        window, size = self.concepts.window, min(self.settings.window, len(self.concepts.window.labels))
-        if window.count < size:
-            return math.nan, math.nan
-        values, labels = window.rows(window.places(window.count, min(max(size, 500), len(window.labels))))
-        categorical = window.columns.categorical
-        codes = Scaling.fit(values, categorical).apply(values)[1]
-        attributes = leading(relevance(codes, labels, int(labels.max()) + 1))
-        table = rough.Table(coarse(codes[-size:], categorical), labels[-size:])
-        return rough.conditional_entropy(table, attributes), rough.dependency(table, attributes)
+    def _names(self, features: Iterable[int]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.features[each] for each in features))
 
 
 def _model(by_user: bool) -> Literal["probe", "user"]:

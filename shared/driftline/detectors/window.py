@@ -61,11 +61,14 @@ class Window:
     def append(self, batch: Batch, start: int, stop: int) -> None:
         """Add labelled rows of `batch`, which must not run past the end of the ring."""
         first = self.count % len(self.labels)
-        places = slice(first, first + stop - start)
-        self.values[places] = batch.values[start:stop]
-        self.labels[places] = batch.labels[start:stop]
-        self.user_predictions[places] = batch.user_predictions[start:stop]
-        self.records[places] = batch.records[start:stop]
+        # Single rows are common, and numpy copies an element faster than a slice.
+        places, rows = (
+            (first, start) if stop - start == 1 else (slice(first, first + stop - start), slice(start, stop))
+        )
+        self.values[places] = batch.values[rows]
+        self.labels[places] = batch.labels[rows]
+        self.user_predictions[places] = batch.user_predictions[rows]
+        self.records[places] = batch.records[rows]
         self.count += stop - start
 
     def places(self, stop: int, length: int) -> I64:
@@ -78,7 +81,7 @@ class Window:
 
 def select(batch: Batch, rows: I64) -> Batch:
     """The given rows of a batch, which are distinct and ascending."""
-    if len(rows) == len(batch):
+    if len(rows) == len(batch.records):
         return batch
     columns = batch.values, batch.records, batch.asks, batch.labels, batch.user_predictions, batch.slots
     return Batch(batch.schema, *(column[rows] for column in columns))  # type: ignore[arg-type]

@@ -1,20 +1,20 @@
 """The sequential concept detector: refits the probe, runs the screen, and tests what it turns up."""
 
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from driftline.arrays import I64, U8
 from driftline.batch import NO_CLASS, Batch, Schema
-from driftline.detectors.change import ConceptChange
+from driftline.detectors.attribution import MAX_ATTRIBUTES, coarse
+from driftline.detectors.change import ConceptChange, ErrorRates, Reading
 from driftline.detectors.concept.evidence import Errors
 from driftline.detectors.concept.screen import TICK
 from driftline.detectors.concept.watch import Alarm, Watch
 from driftline.detectors.probe.linear import FOLDS
-from driftline.detectors.probe.model import PROBE, UNJUDGED, USER, Outcomes
+from driftline.detectors.probe.model import OWN_PARTITIONS, PROBE, UNJUDGED, USER, Outcomes
+from driftline.detectors.rough import Table
 from driftline.detectors.window import Window
-from driftline.verdict import Signal
 
 SPAN = 2304
 """Labels that the tests look back over."""
@@ -22,7 +22,7 @@ SPAN = 2304
 # Rows are stored and judged a chunk at a time, ahead of the tests, so the ring has a chunk to spare.
 _CHUNK = 256
 _CAPACITY = SPAN + _CHUNK
-_FIRST_FIT = 200
+_FIRST_FIT = 13 * TICK
 _FIT_AGES = (450, 1800, 5000)
 _LONGEST_WAIT = 8000
 _DESCRIBED_ROWS = 800
@@ -35,6 +35,7 @@ class SequentialDetector:
     interval: int
     window: Window = field(default_factory=lambda: Window.empty(_CAPACITY))
     folds: U8 = field(default_factory=_IN_TURN.copy)
+    """By place; rows that came after the fit take the folds in turn."""
     watch: Watch | None = None
     classes: int = 0
     tested: int = 0
@@ -46,6 +47,7 @@ class SequentialDetector:
     born: int = 0
     """About how many labels came before the current concept."""
     fitted: int = 0
+    next_look: int = TICK
     due: int = _FIRST_FIT
     """The label count at which the probe is fitted next."""
     outcomes: Outcomes = field(init=False, repr=False)
@@ -53,85 +55,87 @@ class SequentialDetector:
 
     def __post_init__(self) -> None:
         if self.watch is not None:
-            self.outcomes = self._judge(self.watch, slice(None))
+            self.outcomes = self._judge(self.watch, slice(None), self.folds)
 
     def follow(self, schema: Schema) -> None:
         shape = self.window.values.shape[1], self.classes
         self.classes = len(schema.classes)
         if self.window.follow(schema) and self.watch is not None:
-            self.watch, self.due = None, min(self.due, self.tested + _ticks(_FIRST_FIT // 8))
+            self.watch, self.next_look = None, _tick_after(self.tested)
+            self._fit_within(2 * TICK)
         elif self.watch is not None and shape != (len(schema.features), self.classes):
             self.refit_soon()
 
     def refit_soon(self) -> None:
         """Bring the next fit forward, to when the window holds enough of something new."""
-        self.due = min(self.due, self.tested + _FIRST_FIT)
+        if self.watch is not None:
+            self._fit_within(_FIRST_FIT)
 
     def process(self, batch: Batch) -> list[ConceptChange]:
         """Take in rows that all have labels."""
-        window, changes, start, first = self.window, [], 0, self.window.count
-        while start < len(batch):
-            place = window.count % _CAPACITY
-            taken = min(len(batch) - start, _CHUNK - place % _CHUNK)
-            window.append(batch, start, start + taken)
-            self.folds[place : place + taken] = _IN_TURN[place : place + taken]
-            start += taken
-            if window.count - self.tested >= TICK:
+        window, changes, start, first, rows = self.window, [], 0, self.window.count, len(batch)
+        while start < rows:
+            stop = min(rows, start + _CHUNK - window.count % _CHUNK)
+            window.append(batch, start, stop)
+            start = stop
+            if window.count >= self.next_look:
                 changes += self._catch_up(first)
         return changes
 
-    def errors_since(self, record: int) -> tuple[float | None, float | None, bool]:
-        """The watched error before and from a record, and whether it is that of the user's model."""
+    def errors_since(self, record: int) -> ErrorRates:
+        """The watched error before and from a record."""
         if self.watch is None:
-            return None, None, False
+            return ErrorRates(None, None, False)
         places = self._concept_places()
         return self._error_rates(places, int(np.searchsorted(self.window.records[places], record)))
 
-    def suspicion(self) -> float:
-        """How near the most advanced statistic is to its threshold, from 0 to about 1."""
-        signals = self.watch.signals().values() if self.watch else ()
-        return max((signal.statistic / signal.threshold for signal in signals), default=0.0)
-
-    def signals(self) -> dict[str, Signal]:
-        undefined = Signal(math.nan, math.nan)
-        return self.watch.signals() if self.watch else dict.fromkeys(Watch.DETECTORS, undefined)
-
-    def recent_error(self, length: int) -> tuple[float, bool]:
-        """The watched error on the latest labels, and whether it is that of the user's model."""
+    def reading(self, length: int) -> Reading:
+        """The statistics now, with the measures of the latest `length` labels."""
         places = self.window.places(self.tested, min(length, SPAN))
-        user = self.window.user_predictions[places]
-        if (given := user != NO_CLASS).any():
-            return float(np.mean((user != self.window.labels[places])[given])), True
-        places = places[self.window.records[places] >= self.since]
-        if self.watch is None or not len(places):
-            return math.nan, False
-        return float(self.outcomes.errors[places, PROBE].mean()), False
+        user, labels = self.window.user_predictions[places], self.window.labels[places]
+        reading, given = Reading(), user != NO_CLASS
+        current = self.window.records[places] >= self.since
+        if self.watch is not None and current.any():
+            reading.signals |= self.watch.signals()
+            reading.error = float(self.outcomes.errors[places[current], PROBE].mean())
+            # The neighbours' features come in order of relevance.
+            features = self.watch.probe.neighbours.features[:MAX_ATTRIBUTES]
+            codes = self.outcomes.regions[places[current]][:, OWN_PARTITIONS + features]
+            reading.measure(Table(coarse(codes, self.window.columns.categorical[features]), labels[current]))
+        if given.any():
+            reading.error, reading.by_user = float(np.mean((user != labels)[given])), True
+        return reading
 
     def _catch_up(self, first: int) -> list[ConceptChange]:
-        changes, last, judged = [], self.window.count // TICK * TICK, False
-        while self.tested < last:
-            stop, start = min(last, self.due), self.tested % _CAPACITY
-            watch = self.watch
+        changes, count, judged = [], self.window.count, False
+        while self.next_look <= count:
+            start, stop, watch = self.tested % _CAPACITY, min(count, self.due), self.watch
             if watch is None:
-                self.tested = stop
+                self.tested = stop - stop % TICK
             else:
                 if not judged:
-                    ahead = slice(start, start + last - self.tested)
-                    self.outcomes.put(ahead, self._judge(watch, ahead))
-                    judged = True
+                    ahead, judged = slice(start, start + count - self.tested), True
+                    self.outcomes.put(ahead, self._judge(watch, ahead, _IN_TURN))
                 reached = watch.screen.advance(self.outcomes, start, start + stop - self.tested, watch.bars)
-                self.tested = stop if reached < 0 else self.tested + reached - start
-                if reached >= 0 and (change := self._examine(watch, self.tested - 1 - first)):
+                self.folds[start:reached] = _IN_TURN[start:reached]
+                self.tested += reached - start
+                if watch.screen.raised and (change := self._examine(watch, self.tested - 1 - first)):
                     changes.append(change)
             if self.tested >= self.due:
                 self._refit()
                 judged = False
+            self.next_look = (
+                self.watch.screen.next_look(self.tested) if self.watch else _tick_after(self.tested)
+            )
         return changes
 
-    def _judge(self, watch: Watch, places: slice) -> Outcomes:
+    def _fit_within(self, labels: int) -> None:
+        self.due = min(self.due, _tick_after(self.tested + labels))
+
+    def _judge(self, watch: Watch, places: slice, folds: U8) -> Outcomes:
         window = self.window
         rows = window.values[places], window.labels[places], window.user_predictions[places]
-        return watch.probe.judge(*rows, self.folds[places])
+        return watch.probe.judge(*rows, folds[places])
 
     def _concept_places(self) -> I64:
         """The current concept's rows in the order of their records, whatever order their labels came in."""
@@ -145,8 +149,8 @@ class SequentialDetector:
     def _refit(self) -> None:
         places = self._concept_places()
         self.watch, self.fitted = None, self.tested
-        if len(places) < _FIRST_FIT - TICK:
-            self.due = self.tested + _ticks(_FIRST_FIT - len(places))
+        if len(places) < _FIRST_FIT:
+            self.due = _tick_after(self.tested + _FIRST_FIT - len(places))
             return
         self._fit(places)
         errors = Errors.of(self.outcomes.errors[places, PROBE], np.zeros(len(places), np.uint8))
@@ -158,7 +162,7 @@ class SequentialDetector:
             self._fit(places[fall.split :])
         age = self.tested - self.born
         later = [each for each in _FIT_AGES if each > 1.4 * age]
-        self.due = self.tested + _ticks(later[0] - age if later else _LONGEST_WAIT)
+        self.due = _tick_after(self.tested + (later[0] - age if later else _LONGEST_WAIT))
 
     def _fit(self, places: I64) -> None:
         window = self.window
@@ -170,10 +174,10 @@ class SequentialDetector:
         self.outcomes.put(places, outcomes)
 
     def _examine(self, watch: Watch, row: int) -> ConceptChange | None:
-        if watch.relieved():
-            # A fall in error calls for a fit on the better rows, but fits are costly.
-            pause = _ticks(min(max(self.fitted - self.born, _FIT_AGES[0]), _FIT_AGES[1]))
-            self.due = min(self.due, max(self.tested, self.fitted + pause))
+        if watch.screen.take_staleness(watch.bars[-1]):
+            # Fits are costly, so they stay some way apart.
+            pause = min(max(self.fitted - self.born, _FIT_AGES[0]), _FIT_AGES[1])
+            self._fit_within(max(self.fitted + pause - self.tested, 0))
         places = self._concept_places()
         alarm = watch.examine(self.outcomes, places, self.window.records[places] >= self.user_since)
         return self._conclude(watch, alarm, places, row) if alarm else None
@@ -190,21 +194,21 @@ class SequentialDetector:
             # The concept may be as it was, so the probe carries on and the learner keeps its models.
             self.user_since, fresh = started, 0
             watch.forget_user()
+            self.refit_soon()
         else:
             self.since, self.born, self.watch = started, self.tested - fresh, None
-            self.due = self.tested + _ticks(max(_FIT_AGES[0] - fresh, _FIRST_FIT // 2))
-        return ConceptChange(row, started, alarm.detectors, before, after, wrong, fresh, *errors)
+            self.due = _tick_after(self.tested + max(_FIT_AGES[0] - fresh, _FIRST_FIT // 2))
+        return ConceptChange(row, started, alarm.detectors, before, after, wrong, fresh, errors)
 
-    def _error_rates(self, places: I64, split: int) -> tuple[float | None, float | None, bool]:
+    def _error_rates(self, places: I64, split: int) -> ErrorRates:
         given = self.window.user_predictions[places] != NO_CLASS
         by_user = bool(given[:split].any() and (given[split:].any() or split == len(places)))
         errors = self.outcomes.errors[places, USER if by_user else PROBE]
         counted = given & (self.window.records[places] >= self.user_since) if by_user else given | True
         parts = errors[:split][counted[:split]], errors[split:][counted[split:]]
         before, after = (float(part.mean()) if len(part) else None for part in parts)
-        return before, after, by_user
+        return ErrorRates(before, after, by_user)
 
 
-def _ticks(labels: int) -> int:
-    """`labels`, rounded up to a positive number of whole ticks."""
-    return max(-(-labels // TICK), 1) * TICK
+def _tick_after(label: int) -> int:
+    return label - label % TICK + TICK

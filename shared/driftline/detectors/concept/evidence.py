@@ -12,15 +12,14 @@ import numpy as np
 
 from driftline.arrays import F32, F64, U8, Flags
 from driftline.detectors.concept.likelihood import likeliest_split, split_evidence
-from driftline.detectors.concept.screen import damped, stratum_rates
+from driftline.detectors.concept.screen import stratum_rates
+from driftline.detectors.concept.turn import likeliest_wedge
 from driftline.detectors.dependence import discounted
 from driftline.detectors.probe.model import UNJUDGED
 
 _LEAST_REFERENCE = 100
 _BLOCK = 4
-_SLOPES = np.array([0.3, 0.6, 1.2, 2.5], np.float32)
 
-_TURN_LENGTHS = np.unique(np.geomspace(24, 1200, 24).astype(int))
 # A rise matters if it adds this many errors per record, or half as many again as were expected.
 _MATERIAL_RISE, _MATERIAL_FACTOR, _LEAST_RISE = 0.015, 0.5, 0.003
 
@@ -46,7 +45,6 @@ class Errors:
     @classmethod
     def of(cls, errors: U8, strata: U8) -> "Errors":
         judged, rates = strata != UNJUDGED, stratum_rates(errors, strata)
-        rates[UNJUDGED] = 0
         return cls(judged, (errors * judged).astype(np.float64), rates.take(strata))
 
     def rise_in(self, region: Flags, needed: float) -> Finding:
@@ -64,23 +62,10 @@ class Errors:
 
     def turn(self, leverage: F32, margins: F32, whitening: F32, needed: float) -> Finding:
         """The evidence that errors have grown in the wedge that a turn of the boundary would sweep."""
-        rows, (distances, nearness) = len(leverage), margins.T
-        earliest = _earliest_split(rows)
-        lengths = _TURN_LENGTHS[: np.searchsorted(_TURN_LENGTHS, rows - earliest)]
-        if not len(lengths):
-            return NOTHING
-        residuals = (self.observed - self.expected).astype(np.float32)
-        pulls, latest = residuals * nearness, slice(None, -lengths[-1] - 1, -1)
-        sums = np.add.reduceat(leverage[latest] * pulls[latest, None], [0, *lengths[:-1]]).cumsum(axis=0)
-        contrasts = (sums - lengths[:, None] / rows * (pulls @ leverage)) @ whitening.T
-        normal = (contrasts**2).sum(axis=1) * rows / (lengths * (rows - lengths)) / 2
-        best = int(damped(normal, lengths / 2 * self.expected.mean()).argmax())
-        along, split = leverage @ (contrasts[best] @ whitening).astype(np.float32), rows - int(lengths[best])
-        along /= np.sqrt(along @ along / rows) + 1e-12
-        late = _wedge(_SLOPES[:, None], along[split:], distances[split:])
-        fits = late @ residuals[split:] / np.sqrt((late * late).sum(axis=1) + 1e-6)
-        weights = _wedge(_SLOPES[fits.argmax()], along, distances) * self.judged
-        return self._test(weights.astype(np.float64), split, earliest, needed)
+        rows, residuals = len(leverage), (self.observed - self.expected).astype(np.float32)
+        earliest, rate = _earliest_split(rows), float(self.expected.mean()) + 1e-9
+        wedge, length = likeliest_wedge(leverage, margins, whitening, residuals, rate, rows - earliest)
+        return self._test(wedge * self.judged, rows - length, earliest, needed)
 
     def _scan(self, region: Flags, earliest: int, needed: float) -> Finding:
         weights = region.astype(np.float64)
@@ -112,11 +97,6 @@ class Errors:
         sums = (weights * (self.observed[rows] - expected)).reshape(-1, _BLOCK) @ ones
         variances = (weights * weights * expected * (1 - expected)).reshape(-1, _BLOCK) @ ones
         return discounted(evidence, sums, variances, -(-(len(self.judged) - split) // _BLOCK))
-
-
-def _wedge(slope: F32, along: F32, distances: F32) -> F32:
-    """From 0 to 1: how surely a row changes sides when the boundary turns by this slope."""
-    return np.minimum(np.maximum(0.5 + (slope * along - distances) / (0.7 * slope + 0.15), 0), 1)
 
 
 def _earliest_split(rows: int) -> int:

@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+from driftline.arrays import Flags
 from driftline.detectors.budget import SHARES
 from driftline.detectors.probe.model import BANDS, NEIGHBOUR, PROBE, USER
+from driftline.detectors.probe.neighbours import ANCHORS, WIDE_ANCHORS
+from driftline.detectors.scaling import BINS, CODES
 
 DIRECTION_SHARE = 0.55 * SHARES["entropy"]
 """The entropy detector's test for a turned boundary, which needs no partition."""
@@ -12,24 +15,25 @@ DIRECTION_SHARE = 0.55 * SHARES["entropy"]
 class Partition(NamedTuple):
     detector: str
     judge: int
+    regions: int
     share: float
 
 
-def partitions(features: int, user_watched: bool) -> list[Partition]:
+def partitions(categorical: Flags, user_watched: bool) -> list[Partition]:
     """One for each column of `Outcomes.regions`."""
-    error_rate, degree, entropy = (SHARES[name] for name in ("error_rate", "drift_degree", "entropy"))
+    errors, degree = SHARES["error_rate"] / (4 if user_watched else 2), SHARES["drift_degree"] / 3
     # Beside a user's model the probe's errors still show a change of concept, as a rise in entropy.
-    overall = Partition(
-        "entropy" if user_watched else "error_rate", PROBE, error_rate / (2 + 2 * user_watched)
-    )
-    user = Partition("error_rate", USER, error_rate / 4)
+    probe = "entropy" if user_watched else "error_rate"
+    # The bands are nested and so count as two tests; a feature's many thin regions count double.
+    band, feature = 0.25 * SHARES["entropy"] / 2, 0.2 * SHARES["entropy"] / max(2 * len(categorical), 1)
     return [
-        overall,  # all rows
-        overall,  # by predicted class
-        user,  # all rows
-        user,  # by the class that the user's model predicted
-        *[Partition("drift_degree", NEIGHBOUR, degree / 3)] * 3,  # all rows, wide and narrow neighbourhoods
-        # The bands are nested, so they raise the same false alarms; a feature has many thin regions.
-        *[Partition("entropy", PROBE, 0.25 * entropy / 2)] * len(BANDS),
-        *[Partition("entropy", PROBE, 0.2 * entropy / max(2 * features, 1))] * features,
+        Partition(probe, PROBE, 1, errors),
+        Partition(probe, PROBE, CODES, errors),  # by predicted class
+        Partition("error_rate", USER, 1, errors),
+        Partition("error_rate", USER, CODES, errors),  # by predicted class
+        Partition("drift_degree", NEIGHBOUR, 1, degree),
+        Partition("drift_degree", NEIGHBOUR, WIDE_ANCHORS, degree),
+        Partition("drift_degree", NEIGHBOUR, ANCHORS, degree),
+        *[Partition("entropy", PROBE, 1, band)] * len(BANDS),
+        *[Partition("entropy", PROBE, CODES if each else BINS + 1, feature) for each in categorical],
     ]

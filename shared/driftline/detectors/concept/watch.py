@@ -2,30 +2,32 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from driftline.arrays import F32, F64, I16, I64, U8, Flags
 from driftline.detectors.budget import direction_threshold, region_threshold
-from driftline.detectors.concept.evidence import Errors
+from driftline.detectors.concept.evidence import Errors, Finding
 from driftline.detectors.concept.partitions import DIRECTION_SHARE, partitions
-from driftline.detectors.concept.screen import ANY_SIDE, MAX_DIRECTIONS, TICK, Screen, region_counts
-from driftline.detectors.probe.model import NEIGHBOUR, OWN_PARTITIONS, PROBE, UNJUDGED, USER, Outcomes, Probe
-from driftline.detectors.scaling import BINS
+from driftline.detectors.concept.screen import ANY_SIDE, Screen
+from driftline.detectors.concept.turn import MAX_DIRECTIONS
+from driftline.detectors.probe.model import NEIGHBOUR, PROBE, UNJUDGED, USER, Outcomes, Probe
 from driftline.detectors.window import LabelledRows
 from driftline.verdict import Signal
 
 # A sum for a fixed factor runs a little below the evidence for the best factor, so it starts a test early.
 _HEAD_START = 1.5
-_RELIEF_BAR = 12.0
+_STALENESS_BAR = 12.0
 _REPLAYED = 256
 _SUPPORTING = 0.6
-_BAR_GROWTH = 1.25
+_CORROBORATION = 1.5
 _PATIENCE = 0.6
 _FREE_FAILURES = 16
+_BAR_GROWTH = 1.25
 # So few rows cannot show that errors come in runs, and the thresholds double.
 _SHORT = 400
+_LEAST_ROWS = 160
 
 
 class Alarm(NamedTuple):
@@ -36,107 +38,96 @@ class Alarm(NamedTuple):
 
 @dataclass
 class Watch:
-    DETECTORS: ClassVar = ("error_rate", "drift_degree", "entropy")
+    """There is a test for each partition, and a last one for a turned boundary."""
 
     probe: Probe
     screen: Screen
     detectors: list[str]
-    """Of each test: one per partition, then the turn."""
+    judges: I64
     thresholds: F64
     bars: F32
-    """The screen's level at which each test is run; the last is for a fall in error."""
-    caution: float
-    failures: int = 0
+    """The screen's level at which each test is run; then that at which the probe is stale."""
+    free_failures: float
+    """How many more tests may fail before the bars start to rise."""
 
     @classmethod
     def fit(
         cls, rows: LabelledRows, user: I16, categorical: Flags, interval: int
     ) -> tuple["Watch", U8, Outcomes]:
+        """A watch over these rows, with their folds and outcomes."""
         probe, folds, outcomes = Probe.fit(rows, user, categorical)
-        tests = partitions(len(categorical), bool((outcomes.strata[:, USER] != UNJUDGED).any()))
-        judges = np.array([test.judge for test in tests])
-        screen = Screen.fit(outcomes, judges, region_counts(categorical.tolist(), OWN_PARTITIONS, BINS))
-        directions = min(1 + len(probe.terms.kinds), MAX_DIRECTIONS)
-        thresholds = [region_threshold(interval, test.share) for test in tests]
-        thresholds.append(direction_threshold(interval, DIRECTION_SHARE, directions))
+        tests = partitions(categorical, bool((outcomes.strata[:, USER] != UNJUDGED).any()))
+        judges = np.array([*(test.judge for test in tests), PROBE])
+        screen = Screen.fit(outcomes, judges[:-1], [test.regions for test in tests])
         caution = _caution(probe.persistence, len(folds))
-        bars = (np.array([*thresholds, _RELIEF_BAR]) * caution - _HEAD_START).astype(np.float32)
+        turn = direction_threshold(interval, DIRECTION_SHARE, min(1 + len(probe.terms.kinds), MAX_DIRECTIONS))
+        thresholds = caution * np.array([*(region_threshold(interval, test.share) for test in tests), turn])
+        bars = np.append(thresholds - _HEAD_START, _STALENESS_BAR * caution).astype(np.float32)
         # A change may have begun just before this fit.
-        stop = len(folds) // TICK * TICK
-        screen.advance(outcomes, max(stop - _REPLAYED, 0), stop, np.full_like(bars, np.inf))
-        detectors = [test.detector for test in tests]
+        screen.advance(outcomes, max(len(folds) - _REPLAYED, 0), len(folds), np.full_like(bars, 1e30))
+        detectors = [*(test.detector for test in tests), "entropy"]
         return (
-            cls(probe, screen, [*detectors, "entropy"], np.array(thresholds) * caution, bars, caution),
+            cls(probe, screen, detectors, judges, thresholds, bars, _FREE_FAILURES / caution**2),
             folds,
             outcomes,
         )
 
-    def relieved(self) -> bool:
-        """Whether the probe's error has fallen; asking starts that statistic afresh."""
-        fallen = bool(self.screen.levels[-1] > self.bars[-1])
-        if fallen:
-            self.screen.levels[-1] = 0
-        return fallen
-
     def examine(self, outcomes: Outcomes, places: I64, user_counts: Flags) -> Alarm | None:
         """Run the test whose statistic is furthest past its bar, on the rows at `places`."""
-        peaks = self.screen.peaks()[:-1]
+        peaks = self.screen.peaks()
         test = int((peaks - self.bars[:-1]).argmax())
-        if peaks[test] <= self.bars[test]:
+        if peaks[test] <= self.bars[test] or len(places) < _LEAST_ROWS:
             return None
-        judge, threshold = self._judges()[test], self.thresholds[test] * (1 + (_SHORT / len(places)) ** 3)
-        strata = outcomes.strata[places, judge]
-        if judge == USER:
-            strata[~user_counts] = UNJUDGED
-        errors = Errors.of(outcomes.errors[places, judge], strata)
-        if test == len(self.screen.judges):
-            leverage = outcomes.leverage[:, :MAX_DIRECTIONS]
-            margins = outcomes.margins.take(places, axis=0)
-            found = errors.turn(leverage.take(places, axis=0), margins, self.screen.whitening, threshold)
-        else:
-            code, side = self.screen.hottest(test)
-            region = (outcomes.regions[places, test] == code) & ((side == ANY_SIDE) | (strata & 1 == side))
-            found = errors.rise_in(region, threshold)
-            if judge == NEIGHBOUR and found.evidence > threshold:
-                # Neighbours also disagree more when records drift to where they are a poor guide.
-                probe = Errors.of(outcomes.errors[places, PROBE], outcomes.strata[places, PROBE])
-                found = found._replace(evidence=min(found.evidence, 1.5 * probe.rise_in(region, 0).evidence))
-        if found.evidence > threshold:
-            near = [self.detectors[each] for each in np.flatnonzero(peaks > _SUPPORTING * self.bars[:-1])]
-            return Alarm(found.split, judge, tuple(dict.fromkeys([self.detectors[test], *near])))
-        self._postpone(test, peaks[test], threshold - found.evidence)
-        return None
+        threshold = self.thresholds[test] * (1 + (_SHORT / len(places)) ** 3)
+        found = self._run(test, outcomes, places, user_counts, threshold)
+        if found.evidence <= threshold:
+            self._postpone(test, threshold - found.evidence)
+            return None
+        near = [self.detectors[each] for each in np.flatnonzero(peaks > _SUPPORTING * self.bars[:-1])]
+        return Alarm(found.split, int(self.judges[test]), tuple(dict.fromkeys([self.detectors[test], *near])))
 
     def forget_user(self) -> None:
-        for partition in np.flatnonzero(self.screen.judges == USER):
-            self.screen.sums[self.screen.starts[partition] : self.screen.starts[partition + 1]] = 0
+        for partition in np.flatnonzero(self.judges == USER).tolist():
+            self.screen.regions(partition)[:] = 0
 
     def signals(self) -> dict[str, Signal]:
         """Each detector's most advanced statistic, on the scale of its threshold."""
-        progress = self.screen.peaks()[:-1] / self.bars[:-1]
-        best = {self.detectors[test]: test for test in np.argsort(progress, kind="stable")}
+        progress = self.screen.peaks() / self.bars[:-1]
+        best = {self.detectors[test]: test for test in np.argsort(progress, kind="stable").tolist()}
         return {
             name: Signal(float(progress[test] * self.thresholds[test]), float(self.thresholds[test]))
-            for name, test in sorted(best.items())
+            for name, test in best.items()
         }
 
-    def _judges(self) -> list[int]:
-        """Of each test."""
-        return [*self.screen.judges.tolist(), PROBE]
+    def _run(self, test: int, outcomes: Outcomes, places: I64, user_counts: Flags, needed: float) -> Finding:
+        judge = self.judges[test]
+        strata = outcomes.strata[:, judge].take(places)
+        if judge == USER:
+            strata[~user_counts] = UNJUDGED
+        errors = Errors.of(outcomes.errors[:, judge].take(places), strata)
+        if test == len(self.judges) - 1:
+            leverage = outcomes.leverage.take(places, axis=0)[:, :MAX_DIRECTIONS]
+            return errors.turn(
+                leverage, outcomes.margins.take(places, axis=0), self.screen.expected.whitening, needed
+            )
+        code, side = self.screen.hottest(test)
+        region = (outcomes.regions[:, test].take(places) == code) & (
+            (side == ANY_SIDE) | (strata & 1 == side)
+        )
+        found = errors.rise_in(region, needed)
+        if judge != NEIGHBOUR or found.evidence <= needed:
+            return found
+        # Neighbours also disagree more when records merely drift to where they are a poor guide.
+        second = Errors.of(outcomes.errors[places, PROBE], outcomes.strata[places, PROBE]).rise_in(region, 0)
+        return Finding(min(found.evidence, _CORROBORATION * second.evidence), found.split)
 
-    def _postpone(self, test: int, level: float, shortfall: float) -> None:
+    def _postpone(self, test: int, shortfall: float) -> None:
         """Put off the next run of a test that failed until it has a chance to pass."""
-        judges = np.array(self._judges())
-        self.failures += 1
-        if self.failures > _FREE_FAILURES / self.caution**2 and shortfall > 0.4 * self.thresholds[test]:
+        self.screen.lower(test, max(float(self.bars[test]) - _PATIENCE * shortfall, 0))
+        self.free_failures -= 1
+        if self.free_failures < 0 and shortfall > 0.4 * self.thresholds[test]:
             # Serial dependence inflates all of a judge's statistics, and testing each would take too long.
-            self.bars[:-1][judges == judges[test]] *= _BAR_GROWTH
-        lowered = max(min(level, self.bars[test]) - _PATIENCE * shortfall, 0)
-        if test == len(self.screen.judges):
-            self.screen.turns *= np.float32((lowered / level) ** 0.6)
-            self.screen.levels[0] = lowered
-        else:
-            self.screen.lower(test, self.screen.hottest(test)[0], lowered)
+            self.bars[:-1][self.judges == self.judges[test]] *= _BAR_GROWTH
 
 
 def _caution(persistence: float, rows: int) -> float:

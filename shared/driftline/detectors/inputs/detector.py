@@ -41,10 +41,10 @@ class InputDetector:
 
     def process(self, batch: Batch) -> list[InputChange]:
         """Take in rows that are all records."""
-        changes, start = [], 0
-        while start < len(batch):
+        changes, start, rows = [], 0, len(batch.records)
+        while start < rows:
             place = self.count % _SAMPLE
-            taken = min(len(batch) - start, _SAMPLE - place)
+            taken = min(rows - start, _SAMPLE - place)
             if self.due > self.count:
                 taken = min(taken, self.due - self.count)
             self.values[place : place + taken] = batch.values[start : start + taken]

@@ -103,7 +103,7 @@ def _score(design: F32, row: int, weights: F32, fold: int, label: int) -> float:
     products = lanes.repeated(0)
     for term in range(0, design.shape[1], lanes.WIDTH):
         products += lanes.load(design, (row, term)) * lanes.load(weights, (fold, label, term))
-    return lanes.total(products)  # type: ignore[no-any-return]
+    return lanes.total(products)
 
 
 @kernel

@@ -14,8 +14,8 @@ from driftline.detectors.probe.linear import FOLDS
 from driftline.detectors.scaling import MISSING
 from driftline.kernels import kernel, subkernel
 
-ANCHORS = 32
-"""A record's neighbourhood is its nearest anchor, among the first eight (wide) or all (narrow)."""
+WIDE_ANCHORS, ANCHORS = lanes.WIDTH, 4 * lanes.WIDTH
+"""A record's neighbourhood is its nearest anchor, among the first few (wide) or among all (narrow)."""
 
 _GROUP = 4 * lanes.WIDTH
 _MAX_FEATURES = 10
@@ -93,7 +93,7 @@ def _square(gaps: Any) -> Any:
 
 
 @subkernel
-def _elect(scratch: F32, least: float, labels: I16) -> tuple[float, float]:
+def _elect(scratch: F32, least: float, labels: I16) -> tuple[Any, Any]:
     """The winning class and its share, from the tagged distances in the first row of `scratch`."""
     for lane in range(lanes.WIDTH):
         tag = np.uint64(lanes.tag(scratch[0, lane]))
