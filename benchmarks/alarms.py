@@ -9,8 +9,8 @@ import time
 from benchmarks import generators
 from benchmarks.alarm_scores import Score, events, score
 from benchmarks.generators import Stream, streams
-from benchmarks.papers.measuring import print_table
-from benchmarks.papers.streams import STREAMS, load
+from benchmarks.public import STREAMS, load
+from benchmarks.reporting import print_table
 from driftline.detectors.monitor import DriftMonitor
 
 _STEADY_LENGTH = 50_000
@@ -36,10 +36,12 @@ def river_alarms(stream: Stream, make_detector) -> list[int]:
     from river import drift, naive_bayes
 
     model, detector, alarms = naive_bayes.GaussianNB(), make_detector(), []
-    for record, (values, label) in enumerate(zip(stream.features.tolist(), stream.labels.tolist(), strict=True)):
+    for record, (values, label) in enumerate(
+        zip(stream.features.tolist(), stream.labels.tolist(), strict=True)
+    ):
         features = dict(enumerate(values))
         wrong = model.predict_one(features) != label
-        # FHDDM alone takes successes.
+        # FHDDM fires on a fall in its input's mean, so it is given successes.
         detector.update(int(wrong != isinstance(detector, drift.binary.FHDDM)))
         if detector.drift_detected:
             model, detector = naive_bayes.GaussianNB(), make_detector()
@@ -92,7 +94,9 @@ def inputs(options) -> None:
             found = events(stream)
             total.add(stream.changes, (event.record for event in found))
             wanted = {f"x{feature}" for feature in stream.changed_features}
-            named += any(each.kind == "input" and set(each.features[: len(wanted)]) == wanted for each in found)
+            named += any(
+                each.kind == "input" and set(each.features[: len(wanted)]) == wanted for each in found
+            )
         return [name, f"{total.hits} of {total.changes}", named, total.false, f"{total.delay:.0f}"]
 
     rows = (row(*each) for each in generators.INPUT_DRIFTS.items())
@@ -130,7 +134,7 @@ def real(options) -> None:
 
     events(next(streams(generators.sea, 1)))  # Loads the kernels.
     header = ("Stream", "Records", "Concept events", "Input events", "Silent verdicts", "CPU µs a record")
-    print_table("Public streams", header, map(row, [*STREAMS.split(), "kddcup99"]))
+    print_table("Public streams", header, map(row, [*STREAMS, "kddcup99"]))
 
 
 TABLES = {each.__name__: each for each in (targets, further, inputs, steady, calibration, real)}

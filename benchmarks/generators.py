@@ -170,13 +170,18 @@ def growing_sphere(rng, length):
 def shifting_bands(rng, length):
     """Five ordered classes along one direction, whose cut points all move."""
     x = rng.random((length, 6))
-    return _drifting(rng, x, [np.digitize(x[:, 0] + x[:, 1] + by, [0.6, 0.9, 1.1, 1.4]) for by in (0, 0.1, 0, -0.1)])
+    return _drifting(
+        rng, x, [np.digitize(x[:, 0] + x[:, 1] + by, [0.6, 0.9, 1.1, 1.4]) for by in (0, 0.1, 0, -0.1)]
+    )
 
 
 def random_trees(rng, length):
     """Each concept is a table of four classes over three features that are cut in two."""
     x = rng.random((length, 8))
-    leaves = [(x[:, rng.choice(8, 3, replace=False)] > rng.uniform(0.3, 0.7, 3)) @ [1, 2, 4] for _ in range(CONCEPTS)]
+    leaves = [
+        (x[:, rng.choice(8, 3, replace=False)] > rng.uniform(0.3, 0.7, 3)) @ [1, 2, 4]
+        for _ in range(CONCEPTS)
+    ]
     return _drifting(rng, x, [rng.permutation(8)[each] % 4 for each in leaves])
 
 
@@ -184,7 +189,9 @@ def mixed_rules(rng, length):
     """Skewed numbers with gaps, and one category of five whose threshold moves."""
     kind, amount = rng.integers(5, size=length), rng.lognormal(3, 1, length)
     x = np.column_stack([kind, amount, np.where(rng.random(length) < 0.3, np.nan, rng.normal(size=length))])
-    return _drifting(rng, x, [amount > np.where(kind < step, 80, 15) for step in range(CONCEPTS)], categorical=(0,))
+    return _drifting(
+        rng, x, [amount > np.where(kind < step, 80, 15) for step in range(CONCEPTS)], categorical=(0,)
+    )
 
 
 def _unlabelled(features, changed, categorical=()):

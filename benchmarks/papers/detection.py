@@ -4,8 +4,8 @@ import numpy as np
 
 from benchmarks.alarm_scores import score
 from benchmarks.generators import from_frame, sea, streams
-from benchmarks.papers.measuring import print_table
-from benchmarks.papers.streams import load
+from benchmarks.public import load
+from benchmarks.reporting import print_table
 from driftline.detectors import rough
 from driftline.detectors.scaling import Scaling
 
@@ -29,7 +29,16 @@ def over_windows(table: rough.Table, size: int, overlap: float) -> list[list[obj
         full, reduced = (np.array([measure(each, kept) for each in windows]) for kept in (everything, reduct))
         extent, steps = f"{full.min():.3f} to {full.max():.3f}", np.abs(np.diff(full))
         gap = f"{np.abs(steps - np.abs(np.diff(reduced))).max():.0e}"
-        rows.append([f"{size:,}, {overlap:.0%}", name, extent, f"{(steps > _DRIFT).sum()} of {len(steps)}", len(reduct), gap])
+        rows.append(
+            [
+                f"{size:,}, {overlap:.0%}",
+                name,
+                extent,
+                f"{(steps > _DRIFT).sum()} of {len(steps)}",
+                len(reduct),
+                gap,
+            ]
+        )
     return rows
 
 
@@ -40,6 +49,15 @@ def main() -> None:
     categorical = np.isin(np.arange(stream.features.shape[1]), stream.categorical)
     codes = Scaling.fit(stream.features, categorical).apply(stream.features)[1]
     table = rough.Table(np.asfortranarray(codes), stream.labels)
-    rows = (row for size in (10_000, 5_000) for overlap in (0, 0.1) for row in over_windows(table, size, overlap))
-    header = ("Window, overlap", "Measure", "Range", f"Steps over {_DRIFT}", "Parallel reduct", "Its effect on drift")
+    rows = (
+        row for size in (10_000, 5_000) for overlap in (0, 0.1) for row in over_windows(table, size, overlap)
+    )
+    header = (
+        "Window, overlap",
+        "Measure",
+        "Range",
+        f"Steps over {_DRIFT}",
+        "Parallel reduct",
+        "Its effect on drift",
+    )
     print_table("Rough measures over windows of kddcup99 (41 attributes)", header, rows)

@@ -6,31 +6,46 @@ from driftline.detectors.change import ConceptChange, InputChange
 
 # A change that begins this soon after the last is its next step, as in a gradual drift...
 _SETTLED = 1500
-# ...unless the error leaps, after a quiet spell, further than any gradual drift could have taken it.
+# ...unless there was a quiet spell, and then the error leaps or other features move.
 _QUIET = 600
 _LEAP = 0.25
 
 
+@dataclass(frozen=True, slots=True)
+class Period:
+    """From the first record of a change to the one at which it was detected."""
+
+    started: int = -_SETTLED
+    detected: int = -_SETTLED
+
+
 @dataclass
 class Incidents:
-    """Positions are record numbers; they start long enough ago for the first change to count."""
+    """The latest changes, paged or not, so that an incident stays open while changes keep coming."""
 
-    concept_started: int = -_SETTLED
-    concept_detected: int = -_SETTLED
-    input_started: int = -_SETTLED
-    explained: int = -_SETTLED
-    """The start of the last input event that could already tell what the change did to the error."""
+    concept: Period = Period()
+    input: Period = Period()
+    input_features: tuple[int, ...] = ()
+    explained: Period = Period()
+    """The last input event that could already tell what the change did to the error."""
 
     def admits_concept(self, change: ConceptChange, record: int) -> bool:
-        previous = max(self.concept_started, self.explained)
-        leaps = change.errors.rise > _LEAP and change.started - max(self.concept_detected, previous) > _QUIET
-        self.concept_started, self.concept_detected = change.started, record
-        return change.started - previous >= _SETTLED or leaps
+        last, self.concept = self.concept, Period(change.started, record)
+        leaps = change.errors.rise > _LEAP
+        after_input = change.started > self.explained.detected + (0 if leaps else _QUIET)
+        return after_input and _is_apart(change.started, last, leaps)
 
     def admits_input(self, change: InputChange, with_errors: bool) -> bool:
-        near_concept = change.started - self.concept_started < _QUIET
-        admitted = change.started - self.input_started >= _SETTLED and not near_concept
-        self.input_started = change.started
+        unrelated = not set(change.features) & set(self.input_features)
+        admitted = (
+            _is_apart(change.started, self.input, unrelated)
+            and change.started - self.concept.started >= _QUIET
+        )
+        self.input, self.input_features = Period(change.started, change.record), change.features
         if admitted and with_errors:
-            self.explained = change.started
+            self.explained = self.input
         return admitted
+
+
+def _is_apart(started: int, last: Period, distinct: bool) -> bool:
+    return started - last.started >= _SETTLED or (distinct and started - last.detected > _QUIET)

@@ -67,6 +67,8 @@ class DriftMonitor:
             self.schema, self.features = batch.schema, batch.schema.features
             self.inputs.follow(batch.schema)
             self.concepts.follow(batch.schema)
+        if len(batch.records) == 1 and self._store(batch):
+            return []
         shifts = self.inputs.process(select(batch, batch.asks.nonzero()[0]))
         if not shifts and self.waiting is None:
             return self._learn(batch, 0, describe)
@@ -98,6 +100,19 @@ class DriftMonitor:
             dict(zip(self.features, self.inputs.feature_drift(), strict=True)),
             dict(zip(self.features, self.inputs.missing_shares(), strict=True)),
         )
+
+    def _store(self, row: Batch) -> bool:
+        """The short way for a single row on which no test is due, as on most."""
+        concepts, labelled = self.sequential, row.labels.item() != NO_CLASS
+        if concepts is None or self.waiting or concepts.window.count + labelled >= concepts.next_look:
+            return False
+        if row.asks.item():
+            if not self.inputs.store(row.values):
+                return False
+            self.latest_record = row.records.item()
+        if labelled:
+            concepts.window.append_one(row)
+        return True
 
     def _learn(self, batch: Batch, offset: int, describe: Describe | None) -> list[Verdict]:
         labelled, verdicts = (batch.labels != NO_CLASS).nonzero()[0], []

@@ -61,15 +61,21 @@ class Window:
     def append(self, batch: Batch, start: int, stop: int) -> None:
         """Add labelled rows of `batch`, which must not run past the end of the ring."""
         first = self.count % len(self.labels)
-        # Single rows are common, and numpy copies an element faster than a slice.
-        places, rows = (
-            (first, start) if stop - start == 1 else (slice(first, first + stop - start), slice(start, stop))
-        )
+        places, rows = slice(first, first + stop - start), slice(start, stop)
         self.values[places] = batch.values[rows]
         self.labels[places] = batch.labels[rows]
         self.user_predictions[places] = batch.user_predictions[rows]
         self.records[places] = batch.records[rows]
         self.count += stop - start
+
+    def append_one(self, batch: Batch) -> None:
+        """`append` for a batch of one row; numpy copies an element faster than a slice."""
+        place = self.count % len(self.labels)
+        self.values[place] = batch.values
+        self.labels[place] = batch.labels.item()
+        self.user_predictions[place] = batch.user_predictions.item()
+        self.records[place] = batch.records.item()
+        self.count += 1
 
     def places(self, stop: int, length: int) -> I64:
         """Where the last `length` labels before number `stop` are, as far as there are any."""

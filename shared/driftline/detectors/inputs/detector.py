@@ -54,6 +54,14 @@ class InputDetector:
                 changes += self._catch_up(int(batch.records[start - 1]))
         return changes
 
+    def store(self, values: F64) -> bool:
+        """Take in one record, unless it would complete a block and so needs `process`."""
+        if (self.count + 1) % BLOCK == 0:
+            return False
+        self.values[self.count % _SAMPLE] = values
+        self.count += 1
+        return True
+
     def signal(self) -> Signal:
         if self.baseline is None:
             return Signal(math.nan, math.nan)
