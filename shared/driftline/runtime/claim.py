@@ -139,6 +139,7 @@ class Claim:
     async def _close_writer(self) -> None:
         async with self._turn:
             await self._settle()
+            self.streams.clear()
             await self._writer.close()
 
     async def _recover(self) -> None:

@@ -58,6 +58,10 @@ class Streams:
     def names(self) -> list[str]:
         return list(self._streams)
 
+    def clear(self) -> None:
+        """Free the stages now, before a new claim loads them again."""
+        self._streams.clear()
+
     def restore(self, manifest: Manifest, stage: Stage, committed: int) -> None:
         position = min(manifest.position, committed)
         stream = Stream(stage, min(manifest.first, position), position, saving_cost=0.0)

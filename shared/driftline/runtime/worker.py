@@ -4,8 +4,12 @@ import asyncio
 import gc
 import logging
 import signal
+import time
 from collections.abc import Awaitable, Callable
 
+from aiokafka.errors import KafkaError
+
+from driftline.cluster.errors import BrokerError
 from driftline.cluster.topics import ensure_topics
 from driftline.metrics import server
 from driftline.runtime.claim import Surroundings
@@ -21,6 +25,7 @@ _TICK = 0.05
 # The most of the stage thread's time that each may take.
 _SNAPSHOT_SHARE = 0.08
 _METRICS_SHARE = 0.03
+_GARBAGE_SHARE = 0.005
 
 _IN_GROUP = "joining the consumer group"
 _WORKING = "recovering or processing"
@@ -46,7 +51,7 @@ class Worker:
             log.info("Serving /metrics, /healthz and /readyz on %s:%d", host, port)
             partition_counts = ensure_topics(settings.kafka)
             service.warm_up()
-            # A fetch makes tens of thousands of objects, none in a cycle.
+            # A fetch makes tens of thousands of objects, none in a cycle, so collect by the clock instead.
             gc.freeze()
             gc.set_threshold(200_000)
             try:
@@ -78,6 +83,7 @@ class Worker:
             asyncio.create_task(self._supervise(app, holdings)),
             asyncio.create_task(_keep_up(holdings, holdings.save_due, _TICK, _SNAPSHOT_SHARE)),
             asyncio.create_task(_keep_up(holdings, holdings.publish, 0.5, _METRICS_SHARE)),
+            asyncio.create_task(_keep_up(holdings, _collect_garbage, 5.0, _GARBAGE_SHARE)),
         ]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -89,7 +95,9 @@ class Worker:
             log.info("Saving and leaving the group")
             await holdings.drain()
         except Exception as error:
-            self._problem = str(error)
+            self._problem = "Exiting after an error"
+            if isinstance(error, KafkaError):
+                raise BrokerError(f"Kafka does not let this worker read its input: {error!r}") from error
             raise
         finally:
             holdings.stopping = True
@@ -114,6 +122,12 @@ class Worker:
             for source, claim in holdings.claims.items():
                 claim.measure(app.end_offset(source))
             await asyncio.sleep(_TICK)
+
+
+async def _collect_garbage() -> float:
+    began = time.monotonic()
+    gc.collect()
+    return time.monotonic() - began
 
 
 async def _keep_up(
