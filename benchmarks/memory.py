@@ -83,7 +83,7 @@ def pending(cluster, waiting):
         measure(ends, _records(waiting, unlabelled()), pids)
         print(f"{waiting:,} pending: {measure(ends, with_late_labels(), pids, count + 1)}", flush=True)
         print(f"  drift, {_restart(workers['drift'])}")
-        metrics = Endpoints(workers["drift"].address[1])
+        metrics = Endpoints(workers["drift"].port)
         print(
             f"  {wait_for(lambda: metrics.metric('driftline_pending_records'), 'metrics'):,.0f} still pending"
         )
@@ -96,7 +96,7 @@ def _restart(worker):
     worker.revive()
     worker.wait_until_ready()
     seconds = time.monotonic() - stopped
-    endpoints = Endpoints(worker.address[1])
+    endpoints = Endpoints(worker.port)
     saved = wait_for(lambda: endpoints.metric("driftline_snapshot_size_bytes"), "metrics") / 1e6
     return (
         f"stopped in {stopped - began:.1f} s and ready again in {seconds:.1f} s, with {saved:,.0f} MB of "

@@ -52,4 +52,4 @@ def time_to_resume(cluster, records, service, count):
 
 
 def _records_out(worker):
-    return Endpoints(worker.address[1]).metric("driftline_records_out_total")
+    return Endpoints(worker.port).metric("driftline_records_out_total")
