@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import sys
 from typing import Annotated
 
@@ -32,6 +33,8 @@ def main() -> None:
     # take a fifth of a short replay.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(prog_name="driftline")
     except DriftlineError as error:

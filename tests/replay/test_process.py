@@ -36,6 +36,11 @@ def test_replaying_sea_imports_only_what_it_needs():
     }
 
 
+def test_a_summary_can_be_printed_where_only_ascii_can():
+    ran = subprocess.run([*COMMAND, "replay", "sea"], env=os.environ | {"PYTHONIOENCODING": "ascii"}, **PIPES)
+    assert (ran.returncode, "concept" in ran.stdout) == (0, True)
+
+
 def test_a_closed_pipe_ends_the_replay_without_a_traceback():
     with subprocess.Popen(ENDLESS, **PIPES) as process:
         assert '"record":0' in process.stdout.readline()

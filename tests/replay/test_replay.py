@@ -109,6 +109,12 @@ def test_rejected_rows_are_counted_and_listed_with_their_lines(driftline, json_l
     assert [(each["offset"], each["code"]) for each in json_lines("r")] == [(3, "malformed"), (5, "classes")]
 
 
+def test_rows_beyond_the_records_asked_for_are_not_counted_as_rejected(driftline):
+    Path("data.csv").write_text("u,label\n1,a\nbroken\n3,b\nbroken\n5,a\n")
+    summary = driftline("replay", "data.csv", "--records", 2, "--json").json
+    assert (summary["records"], summary["rejected"]) == (2, 1)
+
+
 def test_it_says_which_column_it_took_for_the_label(driftline):
     Path("data.csv").write_text("u,outcome\n1,Yes\n2,yes\n")
     ran = driftline("replay", "data.csv")

@@ -13,9 +13,9 @@ from driftline_cli.replay.request import Request
 _OUTPUTS = ("predictions", "events", "rejected", "report", "save_model")
 
 
-def check_outputs(request: Request) -> None:
+def check_outputs(request: Request, source: Path | None) -> None:
     """Refuse an output that would overwrite an input or another output. A model may be updated in place."""
-    inputs = {"the source": Path(request.source), "--load-model": request.load_model}
+    inputs = {"the source": source, "--load-model": request.load_model}
     outputs = {f"--{name.replace('_', '-')}": getattr(request, name) for name in _OUTPUTS}
     files = [(role, path) for role, path in inputs.items() if path and path.exists()]
     files += [(role, path) for role, path in outputs.items() if path]

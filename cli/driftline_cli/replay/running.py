@@ -13,10 +13,9 @@ from driftline.blocks.records import RecordReader
 from driftline.errors import DriftlineError
 from driftline.settings import Settings
 from driftline.settings.records import FieldSettings, RecordSettings
-from driftline.sources.generators import GENERATORS
 from driftline.sources.opening import Reading, open_source
 from driftline.sources.roles import Roles, assign_roles
-from driftline.sources.source import Source
+from driftline.sources.source import Piece, Source
 from driftline_cli.replay import shaping
 from driftline_cli.replay.engine import Engine
 from driftline_cli.replay.in_process import InProcess
@@ -32,27 +31,37 @@ _PACED_BLOCKS_PER_SECOND = 50
 
 
 def run_replay(request: Request, settings: Settings) -> tuple[Outcome, Engine]:
-    check_outputs(request)
     reading = Reading(request.records or Reading.length, request.seed, request.encoding, request.decimal)
-    with closing(open_source(request.source, reading, say)) as source, ExitStack() as stack:
-
-        def output(path: Path | None, whole: bool = False) -> Output | None:
-            return stack.enter_context(open_output(path, whole=whole)) if path else None
-
+    with closing(open_source(request.source, reading, say)) as source:
+        check_outputs(request, source.path)
         stream = _stream_name(source)
         roles = assign_roles(source, settings.records.fields_of(stream), request.label, not request.no_labels)
+        if settings.records.stream_from != "topic":
+            source.notes.append("A replay is one stream, whatever records.stream_from says.")
         _announce(source, roles, request)
         engine = _engine(request, settings, stream, roles.names)
+        pieces = source.read(RecordReader(engine.stream, roles.names, settings.limits))
+        if request.records:
+            pieces = shaping.first_records(pieces, request.records)
+        return _play(request, source, pieces, roles, engine), engine
+
+
+def _play(request: Request, source: Source, pieces: Iterable[Piece], roles: Roles, engine: Engine) -> Outcome:
+    with ExitStack() as files:
+
+        def output(path: Path | None, whole: bool = False) -> Output | None:
+            return files.enter_context(open_output(path, whole=whole)) if path else None
+
         report, model = output(request.report, whole=True), output(request.save_model, whole=True)
         recorder = Recorder(output(request.predictions), output(request.events), output(request.rejected))
         history = History(engine.gauges)
         if report:
             recorder.watchers.append(history.add)
-        blocks = recorder.blocks_among(source.read(RecordReader(engine.stream, roles.names, settings.limits)))
+        blocks = _shaped(recorder.blocks_among(pieces), request, roles)
         with progress_bar(
-            source, recorder, reading.length if request.source in GENERATORS else request.records
+            source, recorder, request.records if source.path else request.records or Reading.length
         ):
-            seconds = engine.run(_shaped(blocks, request, roles), request.rate, recorder.add)
+            seconds = engine.run(blocks, request.rate, recorder.add)
         outcome = _outcome(request, source, roles, engine, recorder, seconds)
         if model:
             model.write(engine.model().to_bytes())
@@ -61,7 +70,7 @@ def run_replay(request: Request, settings: Settings) -> tuple[Outcome, Engine]:
 
             history.finish()
             report.write(render(outcome, history, engine.model().explain()).encode(errors="replace"))
-    return outcome, engine
+    return outcome
 
 
 def _stream_name(source: Source) -> str:
@@ -74,11 +83,11 @@ def _announce(source: Source, roles: Roles, request: Request) -> None:
     for note in source.notes:
         say(note)
     if request.no_labels:
-        if label in source.columns and request.source not in GENERATORS:
+        if label in source.columns and source.path:
             say(f"Leaving out the column {label!r}.")
     elif roles.guessed:
         say(f"Taking labels from the last column, {label!r}. Name another with --label, or give --no-labels.")
-    elif request.source not in GENERATORS:
+    elif source.path:
         say(f"Taking labels from the column {label!r}.")
 
 
@@ -95,8 +104,6 @@ def _engine(request: Request, settings: Settings, stream: str, names: FieldSetti
 def _shaped(blocks: Iterable[Block], request: Request, roles: Roles) -> Iterable[Block]:
     if roles.guessed:
         blocks = shaping.refusing_measurements(blocks, roles.names.label)
-    if request.records:
-        blocks = shaping.first_records(blocks, request.records)
     if request.no_labels:
         blocks = shaping.without_labels(blocks)
     if request.label_delay:

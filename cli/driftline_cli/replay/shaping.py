@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from driftline.blocks.block import NO_LABEL, TEXT, Block
+from driftline.blocks.rejection import Rejection
 from driftline.errors import DriftlineError
+from driftline.sources.source import Piece
 
 _FEW_CLASSES = 20
 
@@ -14,14 +16,23 @@ def record_count(block: Block) -> int:
     return len(block) - (0 if block.late is None else int(block.late.sum()))
 
 
-def first_records(blocks: Iterable[Block], count: int) -> Iterator[Block]:
-    for block in blocks:
-        if record_count(block) >= count:
-            records = np.arange(len(block)) if block.late is None else np.flatnonzero(~block.late)
-            yield _rows(block, 0, records[count - 1] + 1)
-            return
-        count -= record_count(block)
+def first_records(pieces: Iterable[Piece], count: int) -> Iterator[Piece]:
+    """Up to and including record number `count`. Readers work ahead, so later rejections are dropped too."""
+    held: list[Rejection] = []
+    for piece in pieces:
+        if isinstance(piece, Rejection):
+            held.append(piece)
+            continue
+        records = np.arange(len(piece)) if piece.late is None else np.flatnonzero(~piece.late)
+        block = piece if len(records) < count else _rows(piece, 0, records[count - 1] + 1)
+        last_line = 0 if block.offsets is None else int(block.offsets.max(initial=0))
+        yield from (each for each in held if (each.offset or 0) < last_line)
+        held = [each for each in held if (each.offset or 0) >= last_line]
         yield block
+        count -= len(records)
+        if count <= 0:
+            return
+    yield from held
 
 
 def without_labels(blocks: Iterable[Block]) -> Iterator[Block]:

@@ -27,7 +27,7 @@ from driftline.sources.text import NOT_DECODABLE, Text, is_decoded
 
 class Delimited(Source):
     def __init__(self, text: Text, columns: list[str], dialect: Dialect, mark: DecimalMark) -> None:
-        super().__init__(text.name, columns)
+        super().__init__(text.name, columns, text.path)
         self.stretch = max(1 << 20, len(columns) << 13)
         """Characters read at a time. Each column has a fixed cost, so wide files need more."""
         self._text, self._dialect, self._mark = text, dialect, mark

@@ -21,7 +21,7 @@ class JsonLines(Source):
     lists_every_column = False
 
     def __init__(self, text: Text) -> None:
-        super().__init__(text.name, _fields_at_the_top(text))
+        super().__init__(text.name, _fields_at_the_top(text), text.path)
         self.stretch = 1 << 19
         """Characters read at a time."""
         self._text = text

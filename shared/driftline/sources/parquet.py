@@ -38,7 +38,7 @@ class Parquet(Source):
             self._file = pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 16)
             self._files = files.pop_all()
         self._fields = [field for field in self._file.schema_arrow if not field.name.startswith(_FRAME_INDEX)]
-        super().__init__(path.name, [name for field in self._fields for name in _leaf_names(field)])
+        super().__init__(path.name, [name for field in self._fields for name in _leaf_names(field)], path)
         self._done = 0
 
     def progress(self) -> float:

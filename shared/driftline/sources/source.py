@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import orjson
@@ -22,8 +23,10 @@ class Source(ABC):
     """False if records further on may have fields that `columns` lacks."""
     row_word = "line"
 
-    def __init__(self, name: str, columns: list[str]) -> None:
-        self.name = name
+    def __init__(self, name: str, columns: list[str], path: Path | None = None) -> None:
+        # A file's name need not be valid text.
+        self.name = name.encode(errors="replace").decode()
+        self.path = path
         self.columns = columns
         self.categories: list[str] = []
         """The columns that the file declares to be categories."""

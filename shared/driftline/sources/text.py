@@ -19,7 +19,7 @@ class Text:
     """Lines end in a line feed whatever the file used. Undecodable bytes survive as lone surrogates."""
 
     def __init__(self, path: Path, encoding: str) -> None:
-        self.name = path.name
+        self.path, self.name = path, path.name
         self.line = 1
         """The number of the next line."""
         self.last_start = 1
