@@ -1,4 +1,4 @@
-"""The Choquet ensemble against voting, bagging and stacking."""
+"""The Choquet ensemble against voting, bagging and stacking, and beside the other estimators."""
 
 from typing import Any
 
@@ -12,10 +12,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.papers import uci
 from benchmarks.reporting import print_table
-from driftline import ChoquetEnsemble
+from driftline import ChoquetEnsemble, FuzzyAssociativeClassifier, PrimaryValueClassifier
 
 # The paper has the first two and Hypothyroid, which neither package carries.
 TABLES = ("ionosphere", "iris", "wine", "wdbc", "pima", "vehicle", "segment")
+CLASSIC_TABLES = ("iris", "wine", "wdbc")
 
 
 def contenders() -> dict[str, Any]:
@@ -35,7 +36,15 @@ def contenders() -> dict[str, Any]:
     }
 
 
+def on_classic_tables(model: Any) -> list[object]:
+    scores = [uci.accuracy(model, uci.load(name)) for name in CLASSIC_TABLES]
+    return [f"`{type(model).__name__}`", *scores, sum(scores) / len(scores)]
+
+
 def main() -> None:
     models = contenders()
     rows = ([name, *(uci.accuracy(model, uci.load(name)) for model in models.values())] for name in TABLES)
     print_table("Ensembles, 10-fold accuracy in percent", ["Table", *models], rows)
+    header = ("Estimator", *CLASSIC_TABLES, "Mean")
+    estimators = (ChoquetEnsemble(), FuzzyAssociativeClassifier(), PrimaryValueClassifier())
+    print_table("The estimators, 10-fold accuracy in percent", header, map(on_classic_tables, estimators))
