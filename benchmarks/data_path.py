@@ -33,7 +33,7 @@ def main():
     report(f"{options.streams} streams", through_the_stages(records, options.streams))
     nested = [{"label": each["label"], "features": without_label(each)} for each in records]
     report("nested JSON", through_the_stages(nested, 1))
-    one_at_a_time(records[: options.records // 10])
+    one_at_a_time(records[: options.records // 5])
     for pending in (100, options.pending):
         with_pending(records, pending)
 
@@ -69,13 +69,20 @@ class Stopwatch:
         return result
 
 
+def settled(records):
+    """A pipeline past its first records, during which models are rebuilt often."""
+    pipeline = Pipeline()
+    pipeline.process(records[-5000:])
+    return pipeline
+
+
 def through_the_stages(records, streams):
     messages = [
         ConsumerRecord("records", 0, n, n, 0, b"%d" % (n % streams), orjson.dumps(each), None, 0, 0, ())
         for n, each in enumerate(records)
     ]
     ingest = Ingest(Settings(records=RecordSettings(stream_from="key")))
-    pipelines, timed = {str(n): Pipeline() for n in range(streams)}, Stopwatch(len(records))
+    pipelines, timed = {str(n): settled(records) for n in range(streams)}, Stopwatch(len(records))
     for start in range(0, len(messages), FETCH):
         for payload in timed("ingest", ingest.process, messages[start : start + FETCH]).payloads:
             block = timed("wire", Block.from_bytes, payload)
@@ -87,10 +94,10 @@ def through_the_stages(records, streams):
 
 
 def one_at_a_time(records):
-    pipeline, timed = Pipeline(), Stopwatch(len(records))
+    pipeline, timed = settled(records), Stopwatch(len(records))
     timed("labelled", lambda: all(map(pipeline.process, records)))
     report("single records", timed.costs)
-    pipeline, timed = Pipeline(), Stopwatch(len(records))
+    pipeline, timed = settled(records), Stopwatch(len(records))
     for number, record in enumerate(records):
         timed("process", pipeline.process, without_label(record) | {"id": number})
         timed("add_label", pipeline.add_label, number, record["label"])

@@ -168,7 +168,8 @@ class Pipeline:
         return next(iter(predictions), None)
 
     def _process_row(self, record: Any, timestamp: float | None) -> Prediction | None:
-        drift, learner, milliseconds = self.drift, self.learner, _milliseconds(timestamp)
+        drift, learner = self.drift, self.learner
+        milliseconds = NO_TIME if timestamp is None else round(1000 * timestamp)
         if drift.error is not None or learner.error is not None:
             raise Declined
         if self._rows.encoder is not drift.encoder:
@@ -206,13 +207,9 @@ class Pipeline:
             start += len(chunk)
 
 
-def _milliseconds(timestamp: float | None) -> int:
-    return NO_TIME if timestamp is None else round(1000 * timestamp)
-
-
 def _timed(block: Block, timestamp: float | None) -> Block:
     if timestamp is not None:
-        block.timestamps = np.full(len(block), _milliseconds(timestamp))
+        block.timestamps = np.full(len(block), round(1000 * timestamp))
     return block
 
 

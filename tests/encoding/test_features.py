@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from driftline.settings.records import FieldSettings, LimitSettings
+from tests.encoding import naive
 
 RNG = np.random.default_rng(0)
 NUMBERS = RNG.random(400).tolist()
@@ -119,3 +120,12 @@ def test_text_is_the_same_category_or_class_however_its_accents_are_composed(new
     encode(encoder, [{"x": name, "label": name} for name in ("Z\u00fcrich", "Zu\u0308rich")])
     schema = encoder.status().schema
     assert schema.categories == (schema.classes,) == (("Z\u00fcrich",),)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_cells_are_read_as_a_plain_count_of_votes_would_read_them(column, seed):
+    rng, cells = np.random.default_rng(seed), []
+    for words in rng.choice([0.02, 0.5, 0.98], 20):
+        for draw, choice in zip(rng.random(300), rng.integers(20, size=300).tolist(), strict=True):
+            cells.append(None if choice == 0 else f"w{choice % 4}" if draw < words else choice + 0.5)
+    assert column(cells)[1] == naive.read_field(cells)

@@ -11,16 +11,10 @@ import xxhash
 
 from driftline.arrays import F64, I32
 from driftline.batch import Label
-from driftline.blocks.block import ABSENT, BOOLEAN, NO_KEY, NO_LABEL, NULL, NUMBER, TEXT, Block, Cell
+from driftline.blocks.block import NO_KEY, NO_LABEL, NUMBER, Block, Cell
+from driftline.blocks.cells import describe_cells
 from driftline.errors import RecordError
 from driftline.settings.records import MAX_FIELDS, MAX_NAME_BYTES, FieldSettings
-
-
-class Absent:
-    """The value of a field that a record does not have."""
-
-
-NOT_THERE = Absent()
 
 _NUMBERS = {int, float}
 _LOWEST, _HIGHEST = -(2**63), 2**64 - 1
@@ -32,7 +26,7 @@ class Column:
 
     numbers: F64 | None = None
     codes: I32 | None = None
-    values: Sequence[Cell | Absent] = ()
+    values: Sequence[Cell] = ()
 
     @classmethod
     def of(cls, cells: Sequence[Any], types: set[type]) -> "Column":
@@ -71,7 +65,7 @@ def from_columns(columns: Mapping[str, Column], rows: int, names: FieldSettings,
     fields = features_among(tuple(columns), names)
     block = empty_block(stream, fields, rows)
     for place, name in enumerate(fields):
-        put_feature(block, place, columns[name])
+        _put_feature(block, place, columns[name])
     if names.label in columns:
         block.labels = put_answers(block, columns[names.label])
     if names.prediction in columns:
@@ -108,37 +102,27 @@ def empty_block(stream: str, fields: tuple[str, ...], rows: int) -> Block:
     return Block(stream, fields, np.full(shape, NUMBER, np.uint8), np.empty(shape), [], labels, [])
 
 
-def put_feature(block: Block, place: int, column: Column) -> None:
+def _put_feature(block: Block, place: int, column: Column) -> None:
     """Fill one field of an `empty_block`."""
     if column.codes is None:
         block.cells[:, place] = column.numbers
         return
     # The entry after the values is the one that a code of -1 finds.
-    described = np.array(
-        [*(describe_cell(value, block.texts) for value in column.values), (NUMBER, math.nan)]
-    )
-    block.kinds[:, place], block.cells[:, place] = described[column.codes].T
+    values = [*column.values, math.nan]
+    kinds, cells, texts = describe_cells(values, set(map(type, values)), len(block.texts))
+    block.kinds[:, place], block.cells[:, place] = kinds[column.codes], cells[column.codes]
+    block.texts += texts
     if column.numbers is not None:
         np.copyto(block.cells[:, place], column.numbers, where=column.codes < 0)
-
-
-def describe_cell(value: Cell | Absent, texts: list[str]) -> tuple[int, float]:
-    """A value's kind and what stands for it among the cells; a text is added to `texts`."""
-    if isinstance(value, str):
-        texts.append(value)
-        return TEXT, len(texts) - 1
-    if value is None or isinstance(value, Absent):
-        return NULL if value is None else ABSENT, math.nan
-    return BOOLEAN if isinstance(value, bool) else NUMBER, value
 
 
 def put_answers(block: Block, column: Column) -> I32:
     """Add a column's labels to the block's answers, and return each row's place among them."""
     codes, values = column.distinct()
-    return np.array([place_answer(value, block.answers) for value in values], np.int32)[codes]
+    return np.array([_place_answer(value, block.answers) for value in values], np.int32)[codes]
 
 
-def place_answer(value: Cell | Absent, answers: list[Label]) -> int:
+def _place_answer(value: Cell, answers: list[Label]) -> int:
     """An empty text is no label; nor is null or NaN."""
     label = plain(value, "label", "A label or prediction")
     if label is None:
@@ -147,7 +131,7 @@ def place_answer(value: Cell | Absent, answers: list[Label]) -> int:
     return len(answers) - 1
 
 
-def plain(value: Cell | Absent, code: str, what: str) -> Cell:
+def plain(value: Cell, code: str, what: str) -> Cell:
     """A label or id in the one form that its equals share: 1.0 is 1, but "1" is not."""
     if isinstance(value, str):
         check_length(value, code, what)

@@ -1,12 +1,12 @@
 """Builds blocks from records held as dictionaries.
 
-Most records are flat and alike, and those are read a column at a time by loops that run in C. Only a
+Most records are flat, and those are read by loops that run in C. Only a
 batch that holds something else is gone through record by record.
 """
 
 import functools
 from collections.abc import Callable, Sequence
-from itertools import chain, repeat
+from itertools import chain, compress, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -15,7 +15,8 @@ import numpy as np
 from driftline.arrays import I64
 from driftline.blocks import columns
 from driftline.blocks.block import ABSENT, NO_LABEL, Block
-from driftline.blocks.columns import NOT_THERE, Absent, Column
+from driftline.blocks.cells import KINDS, Cells, describe_cells
+from driftline.blocks.columns import Column
 from driftline.blocks.flatten import Flattener
 from driftline.errors import RecordError
 from driftline.settings.records import MAX_FIELDS, FieldSettings, LimitSettings
@@ -23,9 +24,8 @@ from driftline.settings.records import MAX_FIELDS, FieldSettings, LimitSettings
 STREAM_FIELD = "stream"
 """The one field that a late label may have beside its id and label."""
 
-_MAX_CELLS = 2**17
-_NUMBERS = {int, float}
-_PLAIN = {int, float, str, bool, type(None), Absent}
+_MAX_CELLS = 90_000
+"""With its other columns, a block of this many just fits in one Kafka message."""
 
 
 class Built(NamedTuple):
@@ -94,10 +94,14 @@ class RecordReader:
             raise _Untidy
         fields, alike = _fields(records)
         # Records with little in common would make a huge, nearly empty block.
-        if len(records) > 1 and (len(fields) * len(records) > _MAX_CELLS or len(fields) > MAX_FIELDS):
-            half = len(records) // 2
-            first = self._blocks(records[:half], places[:half], flattened)
-            return first + self._blocks(records[half:], places[half:], flattened)
+        rows = max(_MAX_CELLS // max(len(fields), 1), 1)
+        if len(fields) > MAX_FIELDS:
+            rows = min(rows, (len(records) + 1) // 2)
+        if len(records) > rows:
+            pieces = [slice(start, start + rows) for start in range(0, len(records), rows)]
+            return [
+                each for piece in pieces for each in self._blocks(records[piece], places[piece], flattened)
+            ]
         layout = self.layout(fields)
         if not (flattened or layout.is_plain):
             raise _Untidy
@@ -105,13 +109,10 @@ class RecordReader:
 
     def _block(self, records: Sequence[Any], fields: tuple[str, ...], layout: Layout, alike: bool) -> Block:
         names = self.names
-        block = columns.empty_block(self.stream, layout.features, len(records))
-        if alike:
-            _put_features(block, list(chain.from_iterable(map(layout.get, records))))
-        else:
-            for place, name in enumerate(layout.features):
-                cells = _values(records, name)
-                columns.put_feature(block, place, Column.of(cells, _types(cells)))
+        kinds, cells, texts = _full_rows(records, layout) if alike else _ragged_rows(records, layout.features)
+        block = Block(
+            self.stream, layout.features, kinds, cells, texts, np.full(len(records), NO_LABEL, np.int32), []
+        )
         if names.label in fields:
             block.labels = columns.put_answers(block, _exact_column(records, names.label))
         if names.prediction in fields:
@@ -150,24 +151,35 @@ def _fields(records: Sequence[dict[str, Any]]) -> tuple[tuple[str, ...], bool]:
 
 
 def _values(records: Sequence[dict[str, Any]], name: str) -> list[Any]:
-    return list(map(dict.get, records, repeat(name), repeat(NOT_THERE)))
+    return list(map(dict.get, records, repeat(name)))
 
 
 def _types(values: Sequence[Any]) -> set[type]:
     types = set(map(type, values))
-    if not types <= _PLAIN:
+    if not types <= KINDS.keys():
         raise _Untidy
     return types
 
 
-def _put_features(block: Block, values: list[Any]) -> None:
-    """Fill a block from its cells' values, row after row."""
-    if _types(values) <= _NUMBERS:
-        block.cells = np.fromiter(values, np.float64, len(values)).reshape(block.cells.shape)
-        return
-    for place in range(len(block.fields)):
-        cells = values[place :: len(block.fields)]
-        columns.put_feature(block, place, Column.of(cells, _types(cells)))
+def _full_rows(records: Sequence[dict[str, Any]], layout: Layout) -> Cells:
+    values = list(chain.from_iterable(map(layout.get, records)))
+    kinds, cells, texts = describe_cells(values, _types(values))
+    shape = (len(records), len(layout.features))
+    return Cells(kinds.reshape(shape), cells.reshape(shape), texts)
+
+
+def _ragged_rows(records: Sequence[dict[str, Any]], features: tuple[str, ...]) -> Cells:
+    """The work follows the values that are there, however many fields the records have between them."""
+    known = {name: place for place, name in enumerate(features)}
+    fields = np.fromiter(map(known.get, chain.from_iterable(records), repeat(-1)), np.intp)
+    rows = np.repeat(np.arange(len(records)), list(map(len, records)))
+    wanted = fields >= 0
+    values = list(compress(chain.from_iterable(map(dict.values, records)), wanted.tobytes()))
+    found = describe_cells(values, _types(values))
+    shape, places = (len(records), len(features)), (rows[wanted], fields[wanted])
+    kinds, cells = np.full(shape, ABSENT, np.uint8), np.zeros(shape)
+    kinds[places], cells[places] = found.kinds, found.cells
+    return Cells(kinds, cells, found.texts)
 
 
 def _exact_column(records: Sequence[dict[str, Any]], name: str) -> Column:

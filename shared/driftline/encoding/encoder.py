@@ -54,7 +54,7 @@ class Encoder:
     def process(self, block: Block) -> Encoded:
         if not len(block):
             return Encoded([], block, [])
-        if block.keys is None and block.predictions is None and not self.join.holds_any():
+        if block.keys is None and block.predictions is None and self.join.is_idle:
             labels = self.vocabulary.known_classes(block)
             if labels is not None:
                 return Encoded(self._without_join(block, labels), block, [])

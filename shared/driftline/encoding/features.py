@@ -68,12 +68,15 @@ class Features:
 
     def encode_row(self, block: Block, texts: I64, places: I32, values: F64) -> list[int]:
         """Code a block of one row, whose fields are all known; return the features that it retyped."""
-        arguments = (block.kinds, block.cells, texts, places, self.state)
         retyped: list[int] = []
-        _, reason = kernels.encode(*arguments, self.tables, self.counts, values, 0, 1, False)
-        if reason == kernels.RETYPED:
+        while True:
+            _, reason = kernels.encode(
+                block.kinds, block.cells, texts, places, self.state, self.tables, self.counts,
+                values, 0, 1, bool(retyped),
+            )  # fmt: skip
+            if reason != kernels.RETYPED:
+                break
             retyped = self._adopt_types()
-            _, reason = kernels.encode(*arguments, self.tables, self.counts, values, 0, 1, True)
         if reason == kernels.NAMED:
             self._name_categories(block, 0, places)
         return retyped

@@ -54,12 +54,14 @@ class LabelJoin:
     figures: I64 = field(default_factory=lambda: np.zeros(kernels.FIGURES, np.int64))
     bypassed: int = 0
     """Labels that came in their records, in blocks that did not need the join."""
+    is_idle: bool = field(init=False)
+    """Whether nothing waits, so that a row with no id has no effect here."""
     _room: int = field(init=False, default=0)
     """How many rows of any kind the queues can still take."""
     _limit: int = field(init=False, default=0)
 
-    def holds_any(self) -> bool:
-        return bool(self.waiting.sizes.item(kernels.COUNT) or self.early.sizes.item(kernels.COUNT))
+    def __post_init__(self) -> None:
+        self._note_idleness()
 
     def process(
         self, rows: Arrivals, vocabulary: Vocabulary, first_record: int, settings: LabelSettings
@@ -85,6 +87,7 @@ class LabelJoin:
         )  # fmt: skip
         if count > _SPARE_ROWS or not self._room:
             self._give_back_room(width)
+        self._note_idleness()
         return result
 
     def forget(self, feature: int) -> None:
@@ -118,6 +121,9 @@ class LabelJoin:
             delay_buckets=dict(zip((*kernels.DELAY_BOUNDS, math.inf), delays, strict=True)),
             delay_seconds=figures[kernels.DELAY_SUM] / 1000,
         )
+
+    def _note_idleness(self) -> None:
+        self.is_idle = not (self.waiting.sizes.item(kernels.COUNT) or self.early.sizes.item(kernels.COUNT))
 
     def _make_room(self, rows: Arrivals, limit: int) -> None:
         spare = _SPARE_ROWS if len(rows.keys) <= _SPARE_ROWS else 0

@@ -4,6 +4,8 @@ Making a block and a batch costs several times more than processing one record d
 with the same kernels, for the steady state; a record that needs more is declined, and goes as a block.
 """
 
+import itertools
+import struct
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,8 @@ import numpy as np
 from driftline.arrays import I32
 from driftline.batch import NO_CLASS, NO_SLOT, Batch
 from driftline.blocks import columns
-from driftline.blocks.block import NO_LABEL, Block, Cell
+from driftline.blocks.block import NO_LABEL, NUMBER, Block, Cell
+from driftline.blocks.cells import KINDS
 from driftline.blocks.records import Layout, RecordReader
 from driftline.encoding.encoder import Encoder
 from driftline.encoding.join_kernels import Arrivals, Joined
@@ -20,8 +23,7 @@ from driftline.encoding.texts import NO_TEXTS, read_texts
 from driftline.errors import RecordError
 
 _NUMBERS = {int, float, np.float64, np.float32, np.int64}
-_EXACT = {str, int, float, bool, type(None)}
-_CELLS = _NUMBERS | _EXACT
+_KINDS = KINDS | dict.fromkeys(_NUMBERS, NUMBER)
 _MAX_SHAPES = 64
 
 
@@ -36,6 +38,7 @@ class _Shape(NamedTuple):
     numbers: Block
     mixed: Block
     places: I32
+    cells: struct.Struct
 
 
 class RowEncoder:
@@ -44,6 +47,8 @@ class RowEncoder:
         self.id: Cell = None
         """That of the latest row."""
         self._shapes: dict[tuple[str, ...], _Shape] = {}
+        self._labels: dict[tuple[type, Cell], tuple[int, int]] = {(type(None), None): (NO_LABEL, NO_CLASS)}
+        """Each label's entry in the vocabulary, and its class."""
         self._allocate()
 
     def encode(self, record: dict[str, Any], timestamp: int) -> Batch | None:
@@ -51,11 +56,10 @@ class RowEncoder:
         encoder, names = self.encoder, self.encoder.names
         shape = self._shapes.get(fields := tuple(record)) or self._new_shape(fields)
         label, user, self.id = record.get(names.label), record.get(names.prediction), record.get(names.id)
-        entry: int | None = NO_LABEL
-        if label is not None and (label := _exact(label)) is not None:
-            entry = encoder.vocabulary.learned_entry(label)
-        if entry is None:
-            raise Declined
+        try:
+            entry, code = self._labels[type(label), label]
+        except (KeyError, TypeError):
+            entry, code = self._new_label(label)
         is_late = False
         if user is not None or self.id is not None:
             if len(encoder.vocabulary.classes) < len(encoder.vocabulary.labels) and len(encoder.join.early):
@@ -66,8 +70,11 @@ class RowEncoder:
             self._allocate()
         if not is_late:
             self._encode_features(shape, shape.layout.get(record))
-        if self.id is None and user is None and not encoder.join.holds_any():
-            batch: Batch | None = self._bypass_join(entry)
+        batch: Batch | None = self._direct
+        if self.id is None and user is None and encoder.join.is_idle:
+            self._direct.records[0], self._direct.labels[0] = encoder.records, code
+            encoder.records += 1
+            encoder.join.bypassed += entry >= 0
         else:
             batch = self._join(is_late, entry, timestamp, user)
         if batch is not None:
@@ -77,28 +84,22 @@ class RowEncoder:
     def _encode_features(self, shape: _Shape, values: Any) -> None:
         block, texts = shape.numbers, NO_TEXTS
         if not _NUMBERS.issuperset(map(type, values)):
-            if not _CELLS.issuperset(map(type, values)):
-                raise Declined
             block = shape.mixed
-            block.texts.clear()
-            block.kinds[0], values = zip(
-                *[columns.describe_cell(v, block.texts) for v in values], strict=True
-            )
-            texts = read_texts(block.texts)
+            try:
+                block.kinds[0] = [*map(_KINDS.__getitem__, map(type, values))]
+            except KeyError:
+                raise Declined from None
+            block.texts = [value for value in values if type(value) is str]
+            texts, places = read_texts(block.texts), itertools.count()
+            values = [
+                next(places) if type(value) is str else 0 if value is None else value for value in values
+            ]
         try:
-            block.cells[0] = values
-        except OverflowError:
+            shape.cells.pack_into(block.cells, 0, *values)
+        except struct.error:
             raise Declined from None
         for feature in self.encoder.features.encode_row(block, texts, shape.places, self._rows.values):
             self.encoder.join.forget(feature)
-
-    def _bypass_join(self, entry: int) -> Batch:
-        encoder, batch = self.encoder, self._direct
-        batch.records[0] = encoder.records
-        batch.labels[0] = NO_CLASS if entry < 0 else encoder.vocabulary.codes.item(entry)
-        encoder.records += 1
-        encoder.join.bypassed += entry >= 0
-        return batch
 
     def _join(self, is_late: bool, entry: int, timestamp: int, user: Cell) -> Batch | None:
         encoder, rows = self.encoder, self._rows
@@ -109,6 +110,15 @@ class RowEncoder:
         )
         return self._joined_batch if filled else None
 
+    def _new_label(self, label: Any) -> tuple[int, int]:
+        vocabulary, plain = self.encoder.vocabulary, _exact(label)
+        if plain is None:
+            return NO_LABEL, NO_CLASS
+        if (entry := vocabulary.learned_entry(plain)) is None:
+            raise Declined
+        self._labels[type(label), label] = found = entry, vocabulary.codes.item(entry)
+        return found
+
     def _new_shape(self, fields: tuple[str, ...]) -> _Shape:
         layout = self._reader.layout(fields)
         places = self.encoder.features.places_of(layout.features)
@@ -117,7 +127,7 @@ class RowEncoder:
         if len(self._shapes) == _MAX_SHAPES:
             self._shapes.clear()
         numbers, mixed = (columns.empty_block("", layout.features, 1) for _ in range(2))
-        self._shapes[fields] = _Shape(layout, numbers, mixed, places)
+        self._shapes[fields] = _Shape(layout, numbers, mixed, places, struct.Struct(f"{len(places)}d"))
         return self._shapes[fields]
 
     def _allocate(self) -> None:
@@ -139,7 +149,7 @@ class RowEncoder:
 
 
 def _exact(value: Any) -> Cell:
-    if type(value) not in _EXACT:
+    if type(value) not in KINDS:
         raise Declined
     try:
         return columns.plain(value, "", "")

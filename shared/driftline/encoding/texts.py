@@ -60,6 +60,8 @@ _read_cached = functools.lru_cache(16_384)(_read)
 def _meaning(text: str) -> tuple[int, float]:
     if text.lower() in _PLACEHOLDERS:
         return PLACEHOLDER, math.nan
+    if text[0] not in "0123456789+-.":
+        return WORD, math.nan
     if _NUMBER.fullmatch(text):
         if not text.lstrip("+-").isdigit():
             return NUMERAL, float(text)

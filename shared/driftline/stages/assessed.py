@@ -113,12 +113,12 @@ def _pack_schema(schema: Schema) -> bytes:
     return _compress(orjson.dumps(schema))
 
 
-@functools.lru_cache(256)
+@functools.lru_cache(1024)
 def _compress(text: bytes) -> bytes:
     return zlib.compress(text, 1)
 
 
-@functools.lru_cache(256)
+@functools.lru_cache(1024)
 def _unpack_schema(data: bytes) -> Schema:
     parts = orjson.loads(zlib.decompressobj().decompress(data, _MAX_SCHEMA_BYTES))
     features, categorical, categories, classes = (parts[each.name] for each in dataclasses.fields(Schema))
