@@ -28,6 +28,13 @@ def descendants(ancestor):
     return children | {pid: line for child in children for pid, line in descendants(child).items()}
 
 
+def child_running(command, words):
+    (pid,) = (
+        pid for pid, (parent, line) in processes().items() if parent == command.process.pid and words in line
+    )
+    return pid
+
+
 def wait_until_gone(started):
     assert any("kafka.Kafka" in line for line in started.values())
     wait_for(lambda: not started.keys() & processes().keys(), "every child to end", seconds=30)
@@ -46,12 +53,7 @@ def test_up_predicts_revives_a_worker_keeps_its_model_and_never_leaves_anything_
     records = [{"x": number % 2, "outcome": ["even", "odd"][number % 2]} for number in range(200)]
 
     with foreground(log, *up) as child:
-        (learner,) = (
-            pid
-            for pid, (parent, line) in processes().items()
-            if parent == child.process.pid and " learner " in line
-        )
-        os.kill(learner, signal.SIGKILL)
+        os.kill(child_running(child, " learner "), signal.SIGKILL)
         send(kafka, "driftline.records", records)
         wait_for(lambda: len(predictions(kafka.broker)) == 200, "the predictions")
         started = descendants(child.process.pid)
@@ -71,6 +73,17 @@ def test_up_predicts_revives_a_worker_keeps_its_model_and_never_leaves_anything_
         started = descendants(child.process.pid)
         child.kill()
     wait_until_gone(started)
+
+
+def test_up_ends_with_the_reason_when_kafka_dies(program, tmp_path):
+    program("java")
+    log = tmp_path / "log"
+    with foreground(log, "up", "--port", *free_ports(1), "--data-dir", tmp_path) as child:
+        started = descendants(child.process.pid)
+        os.kill(child_running(child, "kafka.Kafka"), signal.SIGKILL)
+        assert child.finish(120) == 1
+    wait_until_gone(started)
+    assert "Error: Kafka has stopped" in log.read_text()
 
 
 def test_a_broker_keeps_its_port_and_folder_to_itself_and_stops_on_sigterm(program, tmp_path):

@@ -12,6 +12,7 @@ from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from operator import getitem
 
+from driftline.cluster.errors import BrokerError
 from driftline.cluster.names import SERVICES, Service
 from driftline.cluster.processes import LOOPBACK, Child, free_ports, port_problem
 from driftline.errors import DriftlineError
@@ -21,6 +22,7 @@ from driftline.settings.loading import known_keys, variable_name
 from driftline_cli.terminal import say
 
 _MOST_RESTARTS_A_MINUTE = 3
+_DRAIN_SECONDS = 30
 
 
 class Worker:
@@ -78,18 +80,22 @@ class Worker:
 
 @contextmanager
 def running_workers(settings: Settings, first_port: int | None) -> Iterator[list[Worker]]:
-    workers = []
+    workers, patience = [], _DRAIN_SECONDS
     try:
         for place, service in enumerate(SERVICES):
             workers.append(Worker(service, first_port and first_port + place, settings))
         for worker in workers:
             worker.wait_until_ready()
         yield workers
+    except BrokerError:
+        patience = 0  # With Kafka gone, nothing can be saved.
+        raise
     finally:
+        deadline = time.monotonic() + patience
         for worker in workers:
             worker.child.process.terminate()
         for worker in workers:
-            worker.child.finish(patience=30)
+            worker.child.finish(max(0, deadline - time.monotonic()))
 
 
 def environment_for(settings: Settings) -> dict[str, str]:
