@@ -37,10 +37,10 @@ def pipeline_after(columns):
 
 @pytest.fixture(scope="module")
 def drifted():
-    """A stream whose concept turned over halfway, beside a user's model that always answers 1."""
+    """A stream whose concept turned over halfway, beside a user's model that keeps to the old one."""
     first, second = np.random.default_rng(1).random((2, 4000))
     label = (first > 0.3) ^ (np.arange(4000) >= 2000)
-    return pipeline_after({AWKWARD: first, "other": second, "label": label, "prediction": np.ones(4000)})
+    return pipeline_after({AWKWARD: first, "other": second, "label": label, "prediction": first > 0.3})
 
 
 def exporting(stage, statuses):
@@ -78,9 +78,9 @@ def test_promtool_finds_nothing_wrong_with_a_stream_of_awkward_names(program, dr
 def test_both_models_are_scored_beside_the_baselines(drifted):
     metrics = exporting("learner", {"s": drifted.learner.status()})
     assert value(metrics, "accuracy", model="driftline") > 0.8
-    assert value(metrics, "accuracy", model="user") == pytest.approx(0.3, abs=0.05)
-    assert value(metrics, "kappa", model="user") == pytest.approx(0)
-    assert value(metrics, "class_recall", model="user", **{"class": "1"}) == 1
+    assert value(metrics, "accuracy", model="user") == 0
+    assert value(metrics, "kappa", model="user") == pytest.approx(-0.42 / 0.58, abs=0.1)
+    assert value(metrics, "class_recall", model="driftline", **{"class": "1"}) > 0.8
     assert value(metrics, "baseline", baseline="previous_label") == pytest.approx(0.58, abs=0.05)
 
 

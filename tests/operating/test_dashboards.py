@@ -51,7 +51,7 @@ def unlabelled_with_a_shift():
 
 
 def moment_with_everything(prometheus, stream):
-    """A time by which every record had been scraped, and at which no scrape had timed out or was under way."""
+    """A time by which every record had been scraped, with no scrape timed out or under way."""
     moment = time.time() - 1.5
     done = f'min(driftline_stream_records_total{{stream="{stream}"}}) == 10000 and sum(up) == 3'
     return prometheus.now(done, at=moment) and moment
