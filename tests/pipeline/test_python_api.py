@@ -201,3 +201,9 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
     random.seed(0)
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     assert re.search(r"concept 3\d\d\d \('amount',\)", capsys.readouterr().out)
+
+
+def test_a_single_record_with_no_features_is_predicted():
+    pipeline = Pipeline()
+    answers = [pipeline.process(record).prediction for record in ({}, {"label": "a"}, {"label": "a"}, {})]
+    assert answers == [None, None, "a", "a"]

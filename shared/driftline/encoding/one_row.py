@@ -95,7 +95,7 @@ class RowEncoder:
                 next(places) if type(value) is str else 0 if value is None else value for value in values
             ]
         try:
-            shape.cells.pack_into(block.cells, 0, *values)
+            shape.cells.pack_into(block.cells.data, 0, *values)
         except struct.error:
             raise Declined from None
         for feature in self.encoder.features.encode_row(block, texts, shape.places, self._rows.values):

@@ -1,7 +1,7 @@
 """The learner stage's output, in columns, and its JSON messages."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -105,15 +105,15 @@ class Predictions:
 @functools.lru_cache(1024)
 def _template(stream: str, classes: bytes, has_ids: bool, error: str | None) -> bytes:
     """The classes come as JSON, because as a tuple the cache would take false for 0."""
-    chances = b",".join(_literal(name) + b":%b" for name in _class_names(orjson.loads(classes)))
+    chances = b",".join(_literal(name) + b":%b" for name in label_names(orjson.loads(classes)))
     identity = b',"record":%b%b' if has_ids else b',"record":%b'
     answer = b',"prediction":%b,"probabilities":{' + chances + b'},"rule":%b'
     failure = b"" if error is None else b',"error":' + _literal(error)
     return b'{"stream":' + _literal(stream) + identity + answer + failure + b"}"
 
 
-def _class_names(classes: list[Label]) -> list[str]:
-    """Keys must be text. Where both 7 and "7" are classes, the one that is text keeps its quotes."""
+def label_names(classes: Sequence[Label]) -> list[str]:
+    """Classes as text, for keys. Where both 7 and "7" are classes, every text keeps its quotes."""
     written = [orjson.dumps(label).decode() for label in classes]
     names = [label if isinstance(label, str) else text for label, text in zip(classes, written, strict=True)]
     return names if len(set(names)) == len(names) else written
