@@ -43,6 +43,8 @@ class Surroundings:
     stage_thread: Executor = field(default_factory=lambda: ThreadPoolExecutor(1, "stages"))
     """The only thread that touches a stage. Meanwhile the event loop is free to commit."""
     store_thread: Executor = field(default_factory=lambda: ThreadPoolExecutor(1, "store"))
+    loading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """One partition's snapshots are read at a time, in the order of the log."""
 
 
 class Claim:
@@ -159,7 +161,8 @@ class Claim:
         self.position, self.committed = replay.start, replay.stop
         self.streams = Streams(Eras(checkpoint.bookmark.eras if checkpoint.bookmark else []))
         self.streams.eras.begin(replay.stop, settings)
-        await self._load(checkpoint)
+        async with self._around.loading:
+            await self._load(checkpoint)
         # The new era must be on record before any output that depends on it.
         await self._save([], final=False)
         while names := list(self.streams.unsaved()):
@@ -174,14 +177,14 @@ class Claim:
         if not (kind := self._service.kind):
             return
         unreadable = dict(checkpoint.unreadable)
-        for name, manifest in checkpoint.manifests.items():
+        for manifest in sorted(checkpoint.manifests.values(), key=lambda each: each.chunks[0].offset):
             try:
                 stage = await self._read(
                     self._around.store.snapshot, kind.stage, manifest, self.source.partition
                 )
                 self.streams.restore(manifest, stage, self.committed)
             except StateError as error:
-                unreadable[name] = error
+                unreadable[manifest.stream] = error
             self._around.on_progress()
         for name, reason in unreadable.items():
             remedy = "give up that model, and fail the stream until it is reset or imported"

@@ -40,6 +40,7 @@ class Store:
         self._service = service
         self._names = Names(settings)
         self._clients: list[KafkaConsumer] = []
+        self._known_extents: dict[TopicPartition, range] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -89,16 +90,22 @@ class Store:
     def snapshot(self, kind: type[Stage], manifest: Manifest, partition: int) -> Stage:
         name = self._describe(manifest.stream)
         where = TopicPartition(self._names.snapshots, partition)
-        extent = self.extent(*where)
         chunks = []
         for index, chunk in enumerate(manifest.chunks):
-            # The manifest vouches for the commit. A committed read could wait on the other service.
-            offsets = range(chunk.offset, chunk.offset + 1) if chunk.offset in extent else range(0)
-            found = [message for message in _read(self._everything, where, offsets) if message.value]
-            if not found or found[0].key != checkpoints.chunk_key(self._service, manifest.stream, index):
+            found = self._message_at(where, chunk.offset)
+            key = checkpoints.chunk_key(self._service, manifest.stream, index)
+            if not found or not found.value or found.key != key:
                 raise StateError(f"{name} is cut short: offset {chunk.offset} of {where.topic} is gone.")
-            chunks.append(found[0].value)
+            chunks.append(found.value)
         return state.load(kind, checkpoints.join(chunks, name), name)
+
+    def _message_at(self, where: TopicPartition, offset: int) -> ConsumerRecord | None:
+        if offset not in self._known_extents.get(where, ()):
+            self._known_extents[where] = self.extent(*where)
+        if offset not in self._known_extents[where]:
+            return None
+        # A manifest vouches for the commit. A committed read could wait on the other service.
+        return next(iter(list(_read(self._everything, where, range(offset, offset + 1)))), None)
 
     def _describe(self, stream: str) -> str:
         return f"The {self._service} snapshot of stream {stream!r}"
@@ -129,10 +136,13 @@ class Store:
 def _read(client: KafkaConsumer, where: TopicPartition, offsets: range) -> Iterator[ConsumerRecord]:
     if not offsets:
         return
+    position, moved = offsets.start, time.monotonic()
     if client.assignment() != {where}:
         client.assign([where])
-    client.seek(where, position := offsets.start)
-    moved = time.monotonic()
+        client.seek(where, position)
+    elif client.position(where, timeout_ms=_PATIENCE_MS) != position:
+        # A seek throws away what has been fetched ahead, which is often just what is wanted next.
+        client.seek(where, position)
     while position < offsets.stop:
         for message in client.poll(timeout_ms=20, max_records=len(offsets)).get(where, []):
             if message.offset < offsets.stop:
