@@ -13,6 +13,7 @@ from driftline.detectors.scaling import Scaling
 _MAX_NAMED = 5
 # With more attributes most cells would hold a single record, and every window would look pure.
 MAX_ATTRIBUTES = 3
+_FEW_ROWS = 60
 _TOLERANCE = 0.02
 
 
@@ -23,9 +24,9 @@ class Attribution(NamedTuple):
     """For the parallel reduct of both periods: the bits that each attribute saves, before and after."""
 
 
-def coarse(codes: U8, categorical: Flags) -> U8:
+def coarse(codes: U8, categorical: Flags, merged: int = 2) -> U8:
     """The codes with neighbouring bins merged, so that small windows still fill their cells."""
-    return np.where(categorical, codes, (codes + 1) // 2)
+    return np.where(categorical, codes, (codes + (merged - 1)) // merged)
 
 
 def leading(scores: F64, count: int = MAX_ATTRIBUTES) -> list[int]:
@@ -42,7 +43,8 @@ def attribute(change: ConceptChange, categorical: Flags) -> Attribution:
     split, classes = len(before.labels), int(max(before.labels.max(), after.labels.max())) + 1
     scaled, codes = Scaling.fit(values, categorical).apply(values)
     codes[:, is_clock(scaled)] = 0
-    rough_codes, size = coarse(codes, categorical), min(split, len(after.labels))
+    size = min(split, len(after.labels))
+    rough_codes = coarse(codes, categorical, 3 if size < _FEW_ROWS else 2)
     bearing = np.maximum(
         relevance(codes[:split], before.labels, classes),
         relevance(rough_codes[split:], after.labels, classes),

@@ -31,6 +31,6 @@ def channel_threshold(interval: int, shares: F64) -> F64:
 def direction_threshold(interval: int, share: float, directions: int) -> float:
     """For a scan that also chooses a direction: half a χ² quantile, by Wilson and Hilferty's formula."""
     # Choosing the width of the wedge counts for most where there are few directions.
-    freedom = 3 + 0.75 * directions
+    freedom = 3.8 + 0.68 * directions
     deviate, spread = -NormalDist().inv_cdf(min(share / (interval * _DIRECTION_RATE), 0.5)), 2 / (9 * freedom)
     return freedom * (1 - spread + deviate * math.sqrt(spread)) ** 3 / 2

@@ -26,7 +26,7 @@ _FIRST_FIT = 13 * TICK
 _FIT_AGES = (450, 1800, 5000)
 _LONGEST_WAIT = 8000
 _DESCRIBED_ROWS = 800
-_FALL_EVIDENCE = 9.0
+_FALL_EVIDENCE = 10.0
 _IN_TURN = (np.arange(_CAPACITY) % FOLDS).astype(np.uint8)
 
 
@@ -154,7 +154,7 @@ class SequentialDetector:
             return
         self._fit(places)
         errors = Errors.of(self.outcomes.errors[places, PROBE], np.zeros(len(places), np.uint8))
-        fall = errors.fall(_FIRST_FIT, _FALL_EVIDENCE)
+        fall = errors.fall(max(_FIRST_FIT, len(places) // 3), _FALL_EVIDENCE)
         # Rows from before an improvement would hide a later rise, and look like serial dependence.
         if fall.evidence > _FALL_EVIDENCE:
             self.since = int(self.window.records[places[fall.split]])

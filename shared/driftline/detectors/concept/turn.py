@@ -8,7 +8,7 @@ from driftline import lanes
 from driftline.arrays import F32, F64
 from driftline.kernels import subkernel
 
-MAX_DIRECTIONS = 16
+MAX_DIRECTIONS = 24
 MEMORIES = (40.0, 110.0, 350.0)
 """Labels over which the screen's sums of error × leverage fade."""
 

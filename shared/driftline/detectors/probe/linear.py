@@ -17,7 +17,9 @@ from driftline.kernels import kernel, subkernel
 
 FOLDS = 4
 
-_VALUE, _SQUARE = -1, -2
+_VALUE, _SQUARE, _FIRST_BUMP = -1, -2, -3
+_BUMPS = 7
+_BUMP_WIDTH = 0.6
 _MAX_TERMS = 47
 _MAX_FEATURES = 32
 # Among this few numbers, weak ones help more than irrelevant ones hurt.
@@ -27,7 +29,7 @@ _PRIME = 7919
 
 
 class Terms(NamedTuple):
-    """Term t is the value or square of a feature, or whether it has code `kinds[t]`; then standardised."""
+    """A term is a feature's value, its square, a bump at one place, or whether it has code `kind`."""
 
     features: I64
     kinds: I64
@@ -59,6 +61,18 @@ class Terms(NamedTuple):
         kept = np.argsort(-strength, kind="stable")[:_MAX_TERMS]
         kept = kept[(strength[kept] > 0) & (spreads[kept] > 0)]
         return cls(features[kept], kinds[kept], means[kept], inverses[kept])
+
+    def with_bumps(self, features: I64) -> "Terms":
+        """These terms, and bumps that let the boundary bend freely along each of the features."""
+        count = len(features) * _BUMPS
+        added = (
+            features.repeat(_BUMPS),
+            _FIRST_BUMP - np.arange(count) % _BUMPS,
+            np.full(count, 1 / _BUMPS, np.float32),
+            np.full(count, 3, np.float32),
+        )
+        columns: tuple[Any, ...] = self
+        return Terms(*(np.concatenate(pair) for pair in zip(columns, added, strict=True)))
 
     def design(self, scaled: F32, codes: U8) -> F32:
         """(rows, padded terms): a constant, the terms, then zeros."""
@@ -93,6 +107,8 @@ def _expand(
             value = scaled[row, feature]
             if kind == _SQUARE:
                 value *= value
+            elif kind <= _FIRST_BUMP:
+                value = np.float32(max(1 - abs(value / _BUMP_WIDTH + kind - _FIRST_BUMP + _BUMPS // 2), 0))
             elif kind != _VALUE:
                 value = np.float32(codes[row, feature] == kind)
             design[row, term + 1] = (value - means[term]) * inverses[term]

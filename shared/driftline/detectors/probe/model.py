@@ -31,6 +31,7 @@ OWN_PARTITIONS = 7 + len(BANDS)
 
 # The last band ends about this many standard deviations from the boundary.
 _LAST_MARGIN = 0.755
+_BENT_FEATURES = 3
 _INDEPENDENT = 1.6
 _FAR_QUANTILE = 0.99
 _FAR_FACTOR = 1.5
@@ -99,14 +100,20 @@ class Probe:
         neighbours = Neighbours.fit(scaled, codes, labels, folds, categorical, scores)
         unset = np.zeros(0, np.float32), np.zeros(STRATA // 2, bool)
         probe = cls(scaling, lasting, terms, weights, neighbours, *unset)
-        return probe, folds, probe._calibrate(probe._opinions(scaled, codes, folds), labels, user)
+        opinions = probe._opinions(scaled, codes, folds)
+        numbers = neighbours.features[~neighbours.categorical][:_BENT_FEATURES]
+        if len(numbers) and _beats(opinions.votes.classes, opinions.classes[0], labels):
+            probe.terms = terms.with_bumps(numbers)
+            probe.weights = fit_weights(probe.terms.design(scaled, codes), labels, folds, classes)
+            opinions = probe._opinions(scaled, codes, folds, opinions.votes)
+        return probe, folds, probe._calibrate(opinions, labels, user)
 
     def judge(self, values: F64, labels: I32, user: I16, folds: U8) -> Outcomes:
         return self._outcomes(self._opinions(*self.scaling.apply(values), folds), labels, user)
 
-    def _opinions(self, scaled: F32, codes: U8, folds: U8) -> _Opinions:
+    def _opinions(self, scaled: F32, codes: U8, folds: U8, votes: Votes | None = None) -> _Opinions:
         design = self.terms.design(scaled, codes)
-        votes = self.neighbours.vote(scaled, codes, folds)
+        votes = votes or self.neighbours.vote(scaled, codes, folds)
         return _Opinions(codes, design, *rank_classes(design, folds, self.weights), votes)
 
     def _calibrate(self, opinions: _Opinions, labels: I32, user: I16) -> Outcomes:
@@ -133,6 +140,12 @@ class Probe:
         model = self.limits, self.trusts_neighbours, self.weights.shape[1]
         _assess(labels, user, design, classes, margins, votes, *model, outcomes)
         return outcomes
+
+
+def _beats(first: I32, second: I32, labels: I32) -> bool:
+    """Whether the first predictions are clearly the better."""
+    lead = (first == labels).astype(int) - (second == labels)
+    return bool(lead.sum() > 2 * np.sqrt(np.count_nonzero(lead)))
 
 
 def _deal(rows: int, lasting: float) -> U8:
