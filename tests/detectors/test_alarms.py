@@ -57,11 +57,13 @@ def test_false_alarms_come_about_as_often_as_the_setting_says():
 def test_an_inverted_rule_is_one_quick_event_that_says_what_happened():
     stream = halves(0.05)
     stream.labels[3000:] ^= 1
-    [verdict] = DriftMonitor().process(stream.batch())
-    event = verdict.event
-    assert verdict.row == event.record < 3030
+    refit, report = DriftMonitor().process(stream.batch())
+    event = report.event
+    assert refit.row < 3020
+    assert refit.fresh_labels == refit.row - event.started + 1
+    assert (refit.event, report.fresh_labels) == (None, 0)
+    assert report.row == event.record < 3040
     assert abs(event.started - 3000) <= 3
-    assert verdict.fresh_labels == event.record - event.started + 1
     assert (event.kind, event.model, event.features) == ("concept", "probe", ("x0",))
     assert {"error_rate", "drift_degree", "entropy"} == set(event.detectors)
     assert event.error_before < 0.1 < 0.8 < event.error_after
@@ -177,3 +179,10 @@ def test_drift_that_mends_a_users_model_refits_the_learner_and_pages_nobody():
     [verdict] = watched(stream, stream.features[:, 0] > 0.5)
     assert verdict.event is None
     assert verdict.fresh_labels > 0
+
+
+def test_a_users_model_that_is_right_by_luck_just_after_a_change_still_pages():
+    feature = np.random.default_rng(1).random((4000, 1))
+    stream = Stream(feature, ((feature[:, 0] > 0.3) ^ (np.arange(4000) >= 2000)).astype(int))
+    [event] = [verdict.event for verdict in watched(stream, np.ones(4000)) if verdict.event]
+    assert event.error_before < 0.35 < 0.5 < event.error_after

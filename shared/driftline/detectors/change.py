@@ -38,6 +38,13 @@ class ConceptChange:
     errors: ErrorRates
 
 
+class Refit(NamedTuple):
+    """Notice of a change that will be described a few labels later."""
+
+    row: int
+    fresh_labels: int
+
+
 @dataclass(frozen=True, slots=True)
 class InputChange:
     record: int

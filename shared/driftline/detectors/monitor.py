@@ -117,13 +117,10 @@ class DriftMonitor:
     def _learn(self, batch: Batch, offset: int, describe: Describe | None) -> list[Verdict]:
         labelled, verdicts = (batch.labels != NO_CLASS).nonzero()[0], []
         for change in self.concepts.process(select(batch, labelled)):
-            row = int(labelled[change.row])
+            row, event = int(labelled[change.row]), None
             record = max(self.latest_record, int(batch.records[: row + 1].max()))
-            event = (
-                self._concept_event(change, record, batch.schema, describe)
-                if self._pages(change, record)
-                else None
-            )
+            if isinstance(change, ConceptChange) and self._pages(change, record):
+                event = self._concept_event(change, record, batch.schema, describe)
             if event or change.fresh_labels:
                 verdicts.append(Verdict(offset + row, change.fresh_labels, event))
         if len(batch.records):
@@ -134,7 +131,9 @@ class DriftMonitor:
         """The papers' rules report every detection; the default, one for each incident."""
         if self.sequential is None:
             return True
-        improved = change.errors.by_user and change.errors.rise < -_IMPROVEMENT
+        before, rows = change.errors.before or 0.0, len(change.wrong)
+        doubt = 3 * math.sqrt(before * (1 - before) / rows)
+        improved = change.errors.by_user and change.errors.rise < -_IMPROVEMENT - doubt
         return not improved and self.incidents.admits_concept(change, record)
 
     def _concept_event(

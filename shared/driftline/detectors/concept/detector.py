@@ -1,16 +1,17 @@
 """The sequential concept detector: refits the probe, runs the screen, and tests what it turns up."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from driftline.arrays import I64, U8
 from driftline.batch import NO_CLASS, Batch, Schema
 from driftline.detectors.attribution import MAX_ATTRIBUTES, coarse
-from driftline.detectors.change import ConceptChange, ErrorRates, Reading
+from driftline.detectors.change import ConceptChange, ErrorRates, Reading, Refit
 from driftline.detectors.concept.evidence import Errors
 from driftline.detectors.concept.screen import TICK
-from driftline.detectors.concept.watch import Alarm, Watch
+from driftline.detectors.concept.watch import Watch
 from driftline.detectors.probe.linear import FOLDS
 from driftline.detectors.probe.model import OWN_PARTITIONS, PROBE, UNJUDGED, USER, Outcomes
 from driftline.detectors.rough import Table
@@ -25,9 +26,18 @@ _CAPACITY = SPAN + _CHUNK
 _FIRST_FIT = 13 * TICK
 _FIT_AGES = (450, 1800, 5000)
 _LONGEST_WAIT = 8000
-_DESCRIBED_ROWS = 800
+_DESCRIBED_ROWS = 600
+_TELLING_ROWS = 28
 _FALL_EVIDENCE = 10.0
 _IN_TURN = (np.arange(_CAPACITY) % FOLDS).astype(np.uint8)
+
+
+class _Found(NamedTuple):
+    started: int
+    judge: int
+    detectors: tuple[str, ...]
+    due: int
+    """The label count at which there are enough rows to describe the change."""
 
 
 @dataclass
@@ -50,6 +60,7 @@ class SequentialDetector:
     next_look: int = TICK
     due: int = _FIRST_FIT
     """The label count at which the probe is fitted next."""
+    pending: _Found | None = None
     outcomes: Outcomes = field(init=False, repr=False)
     """Of the rows in the window, by place; valid while there is a watch."""
 
@@ -61,7 +72,7 @@ class SequentialDetector:
         shape = self.window.values.shape[1], self.classes
         self.classes = len(schema.classes)
         if self.window.follow(schema) and self.watch is not None:
-            self.watch, self.next_look = None, _tick_after(self.tested)
+            self.watch, self.pending, self.next_look = None, None, _tick_after(self.tested)
             self._fit_within(2 * TICK)
         elif self.watch is not None and shape != (len(schema.features), self.classes):
             self.refit_soon()
@@ -71,7 +82,7 @@ class SequentialDetector:
         if self.watch is not None:
             self._fit_within(_FIRST_FIT)
 
-    def process(self, batch: Batch) -> list[ConceptChange]:
+    def process(self, batch: Batch) -> list[Refit | ConceptChange]:
         """Take in rows that all have labels."""
         window, changes, start, first, rows = self.window, [], 0, self.window.count, len(batch)
         while start < rows:
@@ -106,10 +117,11 @@ class SequentialDetector:
             reading.error, reading.by_user = float(np.mean((user != labels)[given])), True
         return reading
 
-    def _catch_up(self, first: int) -> list[ConceptChange]:
+    def _catch_up(self, first: int) -> list[Refit | ConceptChange]:
         changes, count, judged = [], self.window.count, False
         while self.next_look <= count:
-            start, stop, watch = self.tested % _CAPACITY, min(count, self.due), self.watch
+            start, watch = self.tested % _CAPACITY, self.watch
+            stop = self.next_look if self.pending else min(count, self.due)
             if watch is None:
                 self.tested = stop - stop % TICK
             else:
@@ -119,9 +131,10 @@ class SequentialDetector:
                 reached = watch.screen.advance(self.outcomes, start, start + stop - self.tested, watch.bars)
                 self.folds[start:reached] = _IN_TURN[start:reached]
                 self.tested += reached - start
-                if watch.screen.raised and (change := self._examine(watch, self.tested - 1 - first)):
+                alerted = watch.screen.raised or self.pending
+                if alerted and (change := self._examine(watch, self.tested - 1 - first)):
                     changes.append(change)
-            if self.tested >= self.due:
+            if self.tested >= self.due and not self.pending:
                 self._refit()
                 judged = False
             self.next_look = (
@@ -173,32 +186,43 @@ class SequentialDetector:
         self.outcomes = outcomes.blank(_CAPACITY)
         self.outcomes.put(places, outcomes)
 
-    def _examine(self, watch: Watch, row: int) -> ConceptChange | None:
+    def _examine(self, watch: Watch, row: int) -> Refit | ConceptChange | None:
+        if self.pending is not None:
+            return self._conclude(watch, self.pending, row) if self.tested >= self.pending.due else None
         if watch.screen.take_staleness(watch.bars[-1]):
             # Fits are costly, so they stay some way apart.
             pause = min(max(self.fitted - self.born, _FIT_AGES[0]), _FIT_AGES[1])
             self._fit_within(max(self.fitted + pause - self.tested, 0))
         places = self._concept_places()
         alarm = watch.examine(self.outcomes, places, self.window.records[places] >= self.user_since)
-        return self._conclude(watch, alarm, places, row) if alarm else None
+        if alarm is None:
+            return None
+        fresh, started = len(places) - alarm.split, int(self.window.records[places[alarm.split]])
+        found = _Found(started, alarm.judge, alarm.detectors, self.tested + _TELLING_ROWS - fresh)
+        if fresh >= _TELLING_ROWS:
+            return self._conclude(watch, found, row)
+        # The learner should refit at once, but so few rows cannot yet say what changed.
+        self.pending = found
+        return None if alarm.judge == USER else Refit(row, fresh)
 
-    def _conclude(self, watch: Watch, alarm: Alarm, places: I64, row: int) -> ConceptChange:
-        split, window = alarm.split, self.window
-        started, fresh = int(window.records[places[split]]), len(places) - split
+    def _conclude(self, watch: Watch, found: _Found, row: int) -> ConceptChange:
+        window, places = self.window, self._concept_places()
+        split = int(np.searchsorted(window.records[places], found.started))
         before, after = window.rows(places[:split][-_DESCRIBED_ROWS:]), window.rows(places[split:])
-        errors = self._error_rates(places, split)
-        judge = USER if alarm.judge == USER else PROBE
+        errors, fresh = self._error_rates(places, split), len(places) - split
+        judge = USER if found.judge == USER else PROBE
         judged = self.outcomes.strata[places[split:], judge] != UNJUDGED
         wrong = judged & (self.outcomes.errors[places[split:], judge] == 1)
-        if alarm.judge == USER:
-            # The concept may be as it was, so the probe carries on and the learner keeps its models.
-            self.user_since, fresh = started, 0
+        # A fault in the user's model leaves the concept as it was, so the probe and the learner carry on.
+        if judge == USER:
+            self.user_since = found.started
             watch.forget_user()
             self.refit_soon()
         else:
-            self.since, self.born, self.watch = started, self.tested - fresh, None
+            self.since, self.born, self.watch = found.started, self.tested - fresh, None
             self.due = _tick_after(self.tested + max(_FIT_AGES[0] - fresh, _FIRST_FIT // 2))
-        return ConceptChange(row, started, alarm.detectors, before, after, wrong, fresh, errors)
+        refit, self.pending = judge != USER and self.pending is None, None
+        return ConceptChange(row, found.started, found.detectors, before, after, wrong, fresh * refit, errors)
 
     def _error_rates(self, places: I64, split: int) -> ErrorRates:
         given = self.window.user_predictions[places] != NO_CLASS

@@ -21,7 +21,7 @@ ANY_SIDE = 2
 """A region is tested whole, and for each side: the lowest bit of the predicted class."""
 
 _ODDS = np.array([1.7, 3.5, 10, 40])
-_NEAR = 0.6
+_NEAR = 0.7
 _TURN, _STALENESS, _HEAT = range(3)
 # The probe is stale if the odds of an error have fallen by this factor, or if many rows are new to it.
 _LOWER_ODDS = 0.4

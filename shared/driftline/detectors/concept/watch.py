@@ -23,8 +23,8 @@ _REPLAYED = 256
 _SUPPORTING = 0.6
 _CORROBORATION = 1.5
 _PATIENCE = 0.6
-_FREE_FAILURES = 16
-_BAR_GROWTH = 1.25
+_ROWS_PER_FREE_FAILURE = 110
+_BAR_GROWTH = 1.35
 # So few rows cannot show that errors come in runs, and the thresholds double.
 _SHORT = 400
 _LEAST_ROWS = 160
@@ -65,9 +65,10 @@ class Watch:
         bars = np.append(thresholds - _HEAD_START, _STALENESS_BAR * caution).astype(np.float32)
         # A change may have begun just before this fit.
         screen.advance(outcomes, max(len(folds) - _REPLAYED, 0), len(folds), np.full_like(bars, 1e30))
+        free_failures = len(folds) / _ROWS_PER_FREE_FAILURE / caution**2
         detectors = [*(test.detector for test in tests), "entropy"]
         return (
-            cls(probe, screen, detectors, judges, thresholds, bars, _FREE_FAILURES / caution**2),
+            cls(probe, screen, detectors, judges, thresholds, bars, free_failures),
             folds,
             outcomes,
         )

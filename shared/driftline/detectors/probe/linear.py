@@ -12,7 +12,6 @@ import numpy as np
 from driftline import lanes
 from driftline.arrays import F32, F64, I32, I64, U8, Flags
 from driftline.detectors.probe.relevance import significant
-from driftline.detectors.scaling import CODES
 from driftline.kernels import kernel, subkernel
 
 FOLDS = 4
@@ -45,16 +44,22 @@ class Terms(NamedTuple):
         if len(numbers) > _FEW_FEATURES:
             numbers = numbers[relevance[numbers] > 0][:_MAX_FEATURES]
         candidates: list[tuple[Any, Any]] = [(feature, _VALUE) for feature in numbers]
+        # The square of a flag says no more than its value.
+        varied = np.bitwise_count(np.bitwise_or.reduce(np.uint8(1) << codes[-200:])) > 2
         for feature in ranked[relevance[ranked] > 0][:_MAX_FEATURES]:
-            common = np.flatnonzero(np.bincount(codes[:, feature], minlength=CODES) >= 5)
-            candidates += [(feature, kind) for kind in (common if categorical[feature] else [_SQUARE])]
+            if categorical[feature]:
+                candidates += [
+                    (feature, code) for code in np.flatnonzero(np.bincount(codes[:, feature]) >= 5)
+                ]
+            elif varied[feature]:
+                candidates.append((feature, _SQUARE))
         features, kinds = np.array(candidates, np.int64).reshape(-1, 2).T.copy()
         raw = cls(features, kinds, np.zeros(len(kinds), np.float32), np.ones(len(kinds), np.float32))
         design = raw.design(scaled, codes)[:, 1 : 1 + len(kinds)].T.copy()
         means, spreads = design.mean(axis=1), design.std(axis=1)
         inverses = 1 / np.maximum(spreads, np.float32(0.2))
         sizes = np.bincount(labels)
-        sums = np.array([np.bincount(labels, term) for term in design]).reshape(-1, len(sizes))
+        sums = design @ np.eye(len(sizes), dtype=np.float32).take(labels, axis=0)
         between = ((sums - means[:, None] * sizes) ** 2 / np.maximum(sizes, 1)).sum(axis=1)
         strength = significant(between / (spreads**2 + 1e-6), int(np.count_nonzero(sizes)) - 1, len(kinds))
         strength[: len(numbers)] = np.inf
@@ -84,7 +89,7 @@ class Terms(NamedTuple):
 def fit_weights(design: F32, labels: I32, folds: U8, classes: int) -> F32:
     """(folds, classes, padded terms)."""
     weights = np.zeros((FOLDS, classes, design.shape[1]), np.float32)
-    _descend(design, labels, folds, max(2 * len(labels), 1000), weights)
+    _descend(design, labels, folds, max(3 * len(labels) // 2, 800), weights)
     return weights
 
 
