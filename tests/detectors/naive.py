@@ -29,7 +29,7 @@ def conditional_entropy(codes, labels, attributes):
 
 
 def drift_degree(previous, current, categorical):
-    ranges = np.ptp(np.vstack([previous[0], current[0]]), axis=0)
+    ranges = np.ptp(np.vstack([previous.values, current.values]), axis=0)
 
     def distance(one, other):
         gaps = [
@@ -39,9 +39,12 @@ def drift_degree(previous, current, categorical):
         return math.hypot(*gaps)
 
     nearest = [
-        min((distance(row, old), label) for old, label in zip(*previous, strict=True)) for row in current[0]
+        min((distance(row, old), label) for old, label in zip(previous.values, previous.labels, strict=True))
+        for row in current.values
     ]
-    differing = sum(1 / gap for (gap, old), label in zip(nearest, current[1], strict=True) if old != label)
+    differing = sum(
+        1 / gap for (gap, old), label in zip(nearest, current.labels, strict=True) if old != label
+    )
     return differing / sum(1 / gap for gap, _ in nearest)
 
 

@@ -14,7 +14,7 @@ from driftline.detectors.inputs.history import History
 from driftline.detectors.probe.model import NEIGHBOUR, PROBE, UNJUDGED, Probe
 from driftline.detectors.probe.relevance import relevance
 from driftline.detectors.scaling import BINS, MISSING, Scaling
-from driftline.detectors.window import LabelledRows
+from driftline.tables.rows import Rows
 from tests.detectors import naive
 
 
@@ -24,7 +24,7 @@ def rng():
 
 
 def fit_probe(values, labels):
-    rows = LabelledRows(values, labels.astype(np.int32))
+    rows = Rows(values, labels.astype(np.int32))
     return Probe.fit(rows, np.full(len(labels), -1, np.int16), np.zeros(values.shape[1], bool))
 
 
@@ -142,7 +142,7 @@ def test_the_input_scan_finds_the_span_and_its_bernstein_evidence(rng):
 def test_drift_degree_equals_the_papers_formula(rng):
     def block():
         values = np.column_stack([rng.random((30, 2)) * [1, 500], rng.integers(3, size=30)])
-        return LabelledRows(values, rng.integers(2, size=30))
+        return Rows(values, rng.integers(2, size=30))
 
     blocks, categorical = (block(), block()), np.array([False, False, True])
     assert drift_degree(*blocks, categorical) == pytest.approx(naive.drift_degree(*blocks, categorical))

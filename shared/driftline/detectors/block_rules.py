@@ -13,8 +13,9 @@ from driftline.detectors.attribution import coarse, leading
 from driftline.detectors.change import ConceptChange, ErrorRates, Reading
 from driftline.detectors.probe.relevance import relevance
 from driftline.detectors.scaling import CODES, Scaling
-from driftline.detectors.window import LabelledRows, Window
+from driftline.detectors.window import Window
 from driftline.settings.drift import DriftSettings
+from driftline.tables.rows import Rows
 from driftline.verdict import Signal
 
 # Naive Bayes learns from the windows since the last drift, up to this many records.
@@ -23,7 +24,7 @@ _LEAST_DISTANCE = 1e-6
 _REQUIRED = {"parallel": ("error_rate", "drift_degree"), "dependency": ("entropy",)}
 
 
-def drift_degree(previous: LabelledRows, current: LabelledRows, categorical: Flags) -> float:
+def drift_degree(previous: Rows, current: Rows, categorical: Flags) -> float:
     """The share of records whose nearest one in `previous` has another class, weighted by 1 / distance."""
     both = np.vstack([previous.values, current.values]) / 2
     ranges = np.fmax.reduce(both) - np.fmin.reduce(both)

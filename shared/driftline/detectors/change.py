@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from driftline.arrays import Flags
 from driftline.detectors import rough
-from driftline.detectors.window import LabelledRows
+from driftline.tables.rows import Rows
 from driftline.verdict import Signal
 
 CONCEPT_DETECTORS = ("error_rate", "drift_degree", "entropy")
@@ -30,8 +30,8 @@ class ConceptChange:
     """Among the labelled rows given to the detector."""
     started: int
     detectors: tuple[str, ...]
-    before: LabelledRows
-    after: LabelledRows
+    before: Rows
+    after: Rows
     wrong: Flags
     """Which of the rows after the change were misclassified."""
     fresh_labels: int

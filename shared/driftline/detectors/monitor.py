@@ -14,13 +14,12 @@ from driftline.detectors.change import ConceptChange, ErrorRates, InputChange
 from driftline.detectors.concept.detector import SequentialDetector
 from driftline.detectors.incidents import Incidents
 from driftline.detectors.inputs.detector import InputDetector
-from driftline.detectors.window import LabelledRows, select
+from driftline.detectors.window import select
 from driftline.settings.drift import DriftSettings
+from driftline.tables.rows import Rows
 from driftline.verdict import Event, MonitorStatus, Verdict
 
-__all__ = ["Describe", "DriftMonitor", "LabelledRows"]
-
-Describe: TypeAlias = Callable[[Schema, LabelledRows, LabelledRows], dict[str, Any]]
+Describe: TypeAlias = Callable[[Schema, Rows, Rows], dict[str, Any]]
 """Gives further `details` of a concept event, from the rows before the change and those after it."""
 
 # While the error is rising too, an input event waits this many records, so that one event can tell both.

@@ -1,19 +1,12 @@
 """The latest labelled records of a stream."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from driftline.arrays import F64, I16, I32, I64, Flags
 from driftline.batch import NO_CLASS, Batch, Schema
-
-
-class LabelledRows(NamedTuple):
-    """Labelled records, oldest first, in the form of `Batch.values` and `Batch.labels`."""
-
-    values: F64
-    labels: I32
+from driftline.tables.rows import Rows
 
 
 @dataclass
@@ -79,10 +72,14 @@ class Window:
 
     def places(self, stop: int, length: int) -> I64:
         """Where the last `length` labels before number `stop` are, as far as there are any."""
-        return np.arange(max(stop - length, 0), stop) % len(self.labels)
+        capacity, length = len(self.labels), min(stop, length)
+        first = (stop - length) % capacity
+        places = np.arange(first, first + length)
+        places[capacity - first :] -= capacity
+        return places
 
-    def rows(self, places: I64) -> LabelledRows:
-        return LabelledRows(self.values.take(places, axis=0), self.labels[places])
+    def rows(self, places: I64) -> Rows:
+        return Rows(self.values.take(places, axis=0), self.labels[places])
 
 
 def select(batch: Batch, rows: I64) -> Batch:

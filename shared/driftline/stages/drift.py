@@ -11,7 +11,7 @@ from driftline.batch import NO_CLASS, Batch, Schema
 from driftline.blocks.block import NO_TIME, Block
 from driftline.blocks.commands import ArrivingModel, Command
 from driftline.blocks.rejection import Rejection
-from driftline.detectors.monitor import DriftMonitor, LabelledRows
+from driftline.detectors.monitor import DriftMonitor
 from driftline.encoding.encoder import Encoder, EncoderStatus
 from driftline.encoding.join import LabelStatus
 from driftline.errors import StateError
@@ -19,6 +19,7 @@ from driftline.profiles import profile_changes
 from driftline.settings import Settings
 from driftline.stages.assessed import Assessed
 from driftline.stages.saved import unpack_model
+from driftline.tables.rows import Rows
 from driftline.verdict import Event, MonitorStatus, Verdict
 
 
@@ -163,8 +164,10 @@ class DriftStage:
         return assessed
 
 
-def _describe_change(schema: Schema, before: LabelledRows, after: LabelledRows) -> dict[str, Any]:
-    return {"primary_values": profile_changes(schema, *before, *after)}
+def _describe_change(schema: Schema, before: Rows, after: Rows) -> dict[str, Any]:
+    return {
+        "primary_values": profile_changes(schema, before.values, before.labels, after.values, after.labels)
+    }
 
 
 def _copy_identities(block: Block, assessed: Assessed) -> None:

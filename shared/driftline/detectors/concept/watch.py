@@ -13,7 +13,7 @@ from driftline.detectors.concept.partitions import DIRECTION_SHARE, partitions
 from driftline.detectors.concept.screen import ANY_SIDE, Screen
 from driftline.detectors.concept.turn import MAX_DIRECTIONS
 from driftline.detectors.probe.model import NEIGHBOUR, PROBE, UNJUDGED, USER, Outcomes, Probe
-from driftline.detectors.window import LabelledRows
+from driftline.tables.rows import Rows
 from driftline.verdict import Signal
 
 # A sum for a fixed factor runs a little below the evidence for the best factor, so it starts a test early.
@@ -51,9 +51,7 @@ class Watch:
     """How many more tests may fail before the bars start to rise."""
 
     @classmethod
-    def fit(
-        cls, rows: LabelledRows, user: I16, categorical: Flags, interval: int
-    ) -> tuple["Watch", U8, Outcomes]:
+    def fit(cls, rows: Rows, user: I16, categorical: Flags, interval: int) -> tuple["Watch", U8, Outcomes]:
         """A watch over these rows, with their folds and outcomes."""
         probe, folds, outcomes = Probe.fit(rows, user, categorical)
         tests = partitions(categorical, bool((outcomes.strata[:, USER] != UNJUDGED).any()))
@@ -63,6 +61,9 @@ class Watch:
         turn = direction_threshold(interval, DIRECTION_SHARE, min(1 + len(probe.terms.kinds), MAX_DIRECTIONS))
         thresholds = caution * np.array([*(region_threshold(interval, test.share) for test in tests), turn])
         bars = np.append(thresholds - _HEAD_START, _STALENESS_BAR * caution).astype(np.float32)
+        if probe.weights.shape[1] > 2:
+            # The turn mixes the boundaries between several classes, and its screen overstates the evidence.
+            bars[-2] *= 1.5
         # A change may have begun just before this fit.
         screen.advance(outcomes, max(len(folds) - _REPLAYED, 0), len(folds), np.full_like(bars, 1e30))
         free_failures = len(folds) / _ROWS_PER_FREE_FAILURE / caution**2

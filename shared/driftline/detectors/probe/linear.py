@@ -70,7 +70,7 @@ class Terms(NamedTuple):
     def with_bumps(self, features: I64) -> "Terms":
         """These terms, and bumps that let the boundary bend freely along each of the features."""
         count = len(features) * _BUMPS
-        added = (
+        added: tuple[Any, ...] = (
             features.repeat(_BUMPS),
             _FIRST_BUMP - np.arange(count) % _BUMPS,
             np.full(count, 1 / _BUMPS, np.float32),

@@ -13,8 +13,8 @@ from driftline.detectors.probe.linear import FOLDS, Terms, fit_weights, rank_cla
 from driftline.detectors.probe.neighbours import Neighbours, Votes
 from driftline.detectors.probe.relevance import is_clock, relevance
 from driftline.detectors.scaling import CODES, Scaling
-from driftline.detectors.window import LabelledRows
 from driftline.kernels import kernel
+from driftline.tables.rows import Rows
 
 PROBE, NEIGHBOUR, USER = range(3)
 """The judges: those whose predictions are compared with the labels."""
@@ -84,7 +84,7 @@ class Probe:
     """By stratum, without its lowest bit."""
 
     @classmethod
-    def fit(cls, rows: LabelledRows, user: I16, categorical: Flags) -> tuple["Probe", U8, Outcomes]:
+    def fit(cls, rows: Rows, user: I16, categorical: Flags) -> tuple["Probe", U8, Outcomes]:
         """A probe for these rows, with their folds and outcomes."""
         labels, classes = rows.labels, max(int(rows.labels.max()) + 1, 2)
         scaling = Scaling.fit(rows.values, categorical)
