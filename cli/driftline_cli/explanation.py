@@ -4,7 +4,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from driftline.learning.status import Explanation
-from driftline_cli.figures import label_names, percent
+from driftline.stages.predictions import label_names
+from driftline_cli.figures import percent
 from driftline_cli.terminal import console, printable, table
 
 

@@ -31,4 +31,4 @@ if __name__ == "__main__":
         subprocess.run(
             [sys.executable, "-m", "driftline_cli", "replay", "sea", "--report", report], check=True
         )
-        chromium(report, "--window-size=1120,1000", f"--screenshot={Path('docs/report.png').resolve()}")
+        chromium(report, "--window-size=1120,1196", f"--screenshot={Path('docs/report.png').resolve()}")

@@ -3,7 +3,8 @@
 from rich.console import RenderableType
 
 from driftline.scoring.scores import Scores
-from driftline_cli.figures import decimal, error_change, label_names, percent
+from driftline.stages.predictions import label_names
+from driftline_cli.figures import decimal, error_change, percent
 from driftline_cli.replay.engine import EventMessage
 from driftline_cli.replay.outcome import Outcome
 from driftline_cli.terminal import console, printable, table

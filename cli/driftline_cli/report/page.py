@@ -7,6 +7,7 @@ import numpy as np
 
 from driftline.learning.status import Explanation
 from driftline.scoring.scores import ModelScores
+from driftline.stages.predictions import label_names
 from driftline_cli import figures
 from driftline_cli.replay.outcome import Outcome
 from driftline_cli.report.history import History
@@ -37,7 +38,7 @@ def render(outcome: Outcome, history: History, explanation: Explanation) -> str:
         "percent": figures.percent,
         "decimal": figures.decimal,
         "error_change": figures.error_change,
-        "label": lambda label: figures.label_names([label])[0],
+        "label": lambda label: label_names([label])[0],
         "count": lambda count: f"{count:,.0f}",
         "chart": comparison_chart,
     }
@@ -46,7 +47,7 @@ def render(outcome: Outcome, history: History, explanation: Explanation) -> str:
     return environment.get_template("page.html").render(
         outcome=outcome,
         scores=outcome.scores,
-        class_names=figures.label_names(outcome.scores.learner.classes),
+        class_names=label_names(outcome.scores.learner.classes),
         timeline=Timeline(history),
         marks=numbered[:: len(numbered) // _MAX_MARKS + 1],
         listed=numbered[:_MAX_LISTED_EVENTS],
