@@ -1,5 +1,6 @@
 """A deployment under load, whose workers are restarted as a supervisor would."""
 
+import contextlib
 import itertools
 import threading
 import time
@@ -12,6 +13,7 @@ from benchmarks.faults.tampering import Trap, near_sequence_limit
 from benchmarks.live import traffic
 from benchmarks.live.workers import Deployment, wait_for
 from driftline.cluster.connection import admin_client
+from driftline.cluster.errors import BrokerError
 from driftline.cluster.names import SERVICES, Names
 from driftline.cluster.topics import ensure_topics
 
@@ -78,8 +80,13 @@ class Fleet(Deployment):
         wait_for(lambda: all(each.ready for each in self.members(service)), f"the {service} service", 300)
 
     def configure(self, topic, values):
-        with admin_client(self.settings.kafka) as admin:
-            admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, topic, values)])
+        def altered():
+            # A broker may be down just now.
+            with contextlib.suppress(BrokerError), admin_client(self.settings.kafka) as admin:
+                outcome = admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, topic, values)])
+                return outcome["topic"][topic] == "OK"
+
+        wait_for(altered, f"Kafka to reconfigure {topic}")
 
     def finish_feeding(self, records):
         """Send the rest at full speed."""

@@ -5,6 +5,8 @@ import functools
 import signal
 import time
 
+from kafka.errors import KafkaError
+
 from benchmarks.faults.tampering import POINTS
 from benchmarks.live import traffic
 from benchmarks.live.workers import wait_for
@@ -63,8 +65,9 @@ def reject_sends(fleet, service, random):
 
 
 def abort_input(fleet, cluster, random):
-    traffic.send_and_abort(fleet.settings, traffic.sea(100))
-    return True
+    with contextlib.suppress(KafkaError):
+        traffic.send_and_abort(fleet.settings, traffic.sea(100))
+        return True
 
 
 def restart_broker(fleet, cluster, random):

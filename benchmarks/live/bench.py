@@ -14,7 +14,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 from driftline.cluster.local import LocalCluster
 from driftline.cluster.names import Names
-from driftline.cluster.processes import free_ports
+from driftline.cluster.processes import free_ports, port_problem
 from driftline.cluster.topics import ensure_topics
 from driftline.settings import KafkaSettings, RecordSettings, Settings
 from driftline_cli.local.workers import running_workers
@@ -120,8 +120,15 @@ def measure(ends, messages, pids, predictions=None):
 def driftline(cluster):
     """One worker of each service, started by its command. Yields the ends, and the workers by name."""
     settings = fresh_settings(cluster)
-    with running_workers(settings, None) as workers, closing(Ends(settings)) as ends:
+    with running_workers(settings, _free_run()) as workers, closing(Ends(settings)) as ends:
         yield ends, {worker.service: worker for worker in workers}
+
+
+def _free_run():
+    """The first of three free ports. Another deployment on this machine may want the usual ones."""
+    return next(
+        port for port in range(19_701, 20_000, 3) if not any(map(port_problem, range(port, port + 3)))
+    )
 
 
 def pids_of(cluster, workers):

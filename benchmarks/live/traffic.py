@@ -25,7 +25,8 @@ def sea(count, seed=0):
 
 
 def plain_producer(settings, **options):
-    return closing(KafkaProducer(**client_options(settings.kafka), linger_ms=10, batch_size=2**18, **options))
+    options |= {"linger_ms": 10, "batch_size": 2**18, "reconnect_backoff_max_ms": 1000}
+    return closing(KafkaProducer(**client_options(settings.kafka), **options))
 
 
 def send(settings, records, *, topic="records", stream=None, partition=0):

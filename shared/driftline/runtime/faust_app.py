@@ -6,6 +6,7 @@ rebalance is simply fetched again.
 """
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
@@ -77,11 +78,18 @@ class BatchApp(faust.App):  # type: ignore[misc]
         self.on_partitions_assigned.connect(self._resume)
 
     @property
-    def in_group(self) -> bool:
+    def connected(self) -> bool:
+        """Whether the group's coordinator answers."""
         client = self.consumer._thread._consumer
-        coordinator = client and client._coordinator
-        known = coordinator and coordinator.coordinator_id is not None and coordinator.generation > 0
-        return bool(known) and not self.rebalancing
+        return bool(client and client._coordinator and client._coordinator.coordinator_id is not None)
+
+    @property
+    def in_group(self) -> bool:
+        return (
+            self.connected
+            and self.consumer._thread._consumer._coordinator.generation > 0
+            and not self.rebalancing
+        )
 
     @property
     def failure(self) -> BaseException | None:
@@ -161,6 +169,14 @@ class _NoTables(TableManager):  # type: ignore[misc]
 class _ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
     def _create_worker_consumer(self, transport: object) -> AIOKafkaConsumer:
         return AIOKafkaConsumer(**self.app.consumer_options)
+
+    def on_crash(self, *_message: object) -> None:
+        """The worker reports the failure. Faust would print a traceback as well."""
+
+    async def on_thread_stop(self) -> None:
+        # With no broker to take leave of, aiokafka lets the cancellation of its own tasks escape.
+        with contextlib.suppress(asyncio.CancelledError):
+            await super().on_thread_stop()
 
     async def fetch(self, wanted: Mapping[TopicPartition, int]) -> list[Fetched]:
         client = self._consumer

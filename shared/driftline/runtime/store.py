@@ -128,6 +128,7 @@ class Store:
                 allow_auto_create_topics=False,
                 # A fetch that waits at the end of one partition holds up the next request.
                 fetch_max_wait_ms=10,
+                reconnect_backoff_max_ms=1000,
             )
         )
         return self._clients[-1]

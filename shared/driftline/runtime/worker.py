@@ -92,12 +92,15 @@ class Worker:
             tasks[1].cancel()
             for task in done:
                 task.result()
-            log.info("Saving and leaving the group")
-            await holdings.drain()
+            if app.connected:
+                log.info("Saving and leaving the group")
+                await holdings.drain()
+            else:
+                log.warning("Stopping without snapshots, since Kafka is away. The next worker will replay.")
         except Exception as error:
             self._problem = "Exiting after an error"
             if isinstance(error, KafkaError):
-                raise BrokerError(f"Kafka does not let this worker read its input: {error!r}") from error
+                raise BrokerError(f"This worker cannot read its input from Kafka: {error!r}") from error
             raise
         finally:
             holdings.stopping = True
