@@ -4,6 +4,7 @@ Python validates and allocates; a kernel only fills the arrays that it is given.
 allocator there is no reference counting, which would otherwise cost more than the arithmetic.
 """
 
+import contextlib
 import functools
 import hashlib
 import inspect
@@ -23,9 +24,15 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 def kernel(function: Function) -> Function:
     """Compile a loop that Python calls, and keep the result on disk."""
-    compiled = numba.njit(fastmath=_FAST_MATH, cache=True, **_OPTIONS)(function)
-    # numba would watch only the kernel's own file, and miss a change in a subkernel that it imports.
-    compiled._cache._cache_file._source_stamp = _fingerprint(function.__module__)
+    compiled = numba.njit(fastmath=_FAST_MATH, **_OPTIONS)(function)
+    # With nowhere to write, each process compiles for itself.
+    with contextlib.suppress(RuntimeError):
+        compiled.enable_caching()
+        cache = compiled._cache
+        # numba would watch only the kernel's own file, and miss a change in a subkernel that it imports.
+        cache._cache_file._source_stamp = _fingerprint(function.__module__)
+        # Its public loader first imports the whole compiler, 0.4 s that these kernels can do without.
+        cache.load_overload = cache._load_overload
     return cast(Function, compiled)
 
 

@@ -19,7 +19,7 @@ RECENT = 256
 
 _MOST_TABLE_ENTRIES = 500_000
 _SCALING_SAMPLE = 256
-_YOUTH = 512
+_YOUTH = 256
 _FIRST_PATIENCE = 512
 _LONGEST_PATIENCE = 32_768
 
@@ -29,8 +29,8 @@ class Focus:
     """When the view is made anew. Each time costs a replay of the history, so it must stay rare."""
 
     age: int = 0
-    due: int = 2
-    """While the stream is young, the view is renewed whenever it has four times the labels."""
+    due: int = 4
+    """While the stream is young, the view is renewed whenever it has eight times the labels."""
     waits: I64 = field(default_factory=lambda: np.zeros(0, np.int64))
     """By feature, labels until it may again be called stale; a counter would otherwise be so all the time."""
     patience: I64 = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -49,7 +49,7 @@ class Focus:
         self.waits -= labels
         self.stale = []
         if self.due <= _YOUTH and self.age >= self.due:
-            self.due = 4 * self.age
+            self.due = 8 * self.age
             return True
         if levels.shape[1] == RECENT:
             self.stale = view.columns[_out_of_scale(view, levels) & (self.waits[view.columns] <= 0)].tolist()
@@ -62,7 +62,7 @@ class Focus:
 
     def start_over(self) -> None:
         """Choose again soon and often, as after a change that may have moved what matters."""
-        self.age, self.due = 0, _YOUTH // 4
+        self.age, self.due = 0, _YOUTH // 2
 
     def choose(
         self, rows: Rows, fresh: int, categorical: Flags, classes: int, reduct: list[int]

@@ -9,7 +9,7 @@ from driftline.kernels import subkernel
 from driftline.tables.rows import Rows
 
 KEPT = 1024
-ROOM = 256
+ROOM = 512
 """The most rows that may be appended between two calls of `make_room`."""
 
 

@@ -30,7 +30,7 @@ from driftline.settings.learner import LearnerSettings
 from driftline.tables.rows import Rows
 from driftline.verdict import Verdict
 
-_LONGEST_PERIOD = 256
+_FIRST_PERIOD = 4
 _PERIOD_AFTER_CHANGE = 32
 _RECOGNITION_LABELS = 300
 """Past concepts are compared until the present one has this many labels; one that ends sooner is not kept."""
@@ -54,9 +54,9 @@ class Learner:
     usual_importances: F64 = field(default_factory=lambda: np.zeros(MEMBERS))
     age: int = 0
     """Labels of the present concept, as of the last review."""
-    period: int = 2
+    period: int = _FIRST_PERIOD
     """Labels between the last review and the next."""
-    budget: int = 2
+    budget: int = _FIRST_PERIOD
     """Labels until the next review."""
     refits: int = 0
     _parts: loop.Parts | None = field(default=None, init=False)
@@ -145,7 +145,7 @@ class Learner:
         self._favour_reduct(ensemble)
         self.rules.update(self.schema, rows.values, rows.labels, self._rule_features())
         importances = choquet.importances(self.fusion.learned)
-        self.usual_importances += (importances - self.usual_importances) * 0.3
+        self.usual_importances += (importances - self.usual_importances) / 2
         if self.age <= _RECOGNITION_LABELS:
             self.past.choose(self.history.latest(self.age))
         self.past.note_importance(importances[PAST])
@@ -198,8 +198,8 @@ class Learner:
 
     def _start_period(self) -> None:
         self.history.make_room()
-        shortest = _PERIOD_AFTER_CHANGE if self.refits else 2
-        self.period = self.budget = min(max(self.age, shortest), _LONGEST_PERIOD)
+        shortest = _PERIOD_AFTER_CHANGE if self.refits else _FIRST_PERIOD
+        self.period = self.budget = min(max(self.age, shortest), history.ROOM)
         self._parts = None
 
     def _start_rules_over(self, rows: Rows) -> None:

@@ -9,7 +9,6 @@ from driftline.fuzzy import rule_base
 from driftline.kernels import kernel
 from driftline.lanes import padded
 from driftline.learning import calibration, choquet, concept, fusion, history, panel, sequence, tickets, view
-from driftline.learning.members import echo
 from driftline.learning.roster import MEMBERS, PAST, RULES, TREND
 
 REPLAYED = -1
@@ -89,14 +88,14 @@ def run(
                     probabilities[row, other] = integrals[other] / total
                 calibration.apply(parts.fusion.calibration, probabilities[row], leader)
                 choices[0, row], choices[1, row] = leader, strongest_rules[leader]
-                echo.observe(order.echo, probabilities[row], leader, label)
-                order.trend.cells[0] = label + 1
+                sequence.note_answer(order, probabilities[row], leader)
             if label >= 0:
                 fusion.learn(parts.fusion, said, integrals, leader, total, label)
                 sequence.learn(order, awake, place, point.known, opinions[TREND], label, not asks[row])
 
         if label >= 0:
             if record != REPLAYED:
+                sequence.note_label(order, record, label)
                 history.append(parts.history, values[row], label)
                 budget -= 1
                 if budget % _APPRAISAL_INTERVAL == 0:

@@ -110,7 +110,7 @@ def maintain(panel: Panel, awake: Flags, workshop: growing.Workshop) -> None:
     if labels >= next_rating:
         relevance.review(current.row_view, current.bayes)
         neighbours.weigh(panel.neighbours, current.row_view)
-        clock[_NEXT_RATING] = labels + min(max(16, labels // 4), _LONGEST_WAIT)
+        clock[_NEXT_RATING] = labels + min(max(16, labels // 2), _LONGEST_WAIT)
     if awake[FOREST] and labels >= next_tree:
         span = int(panel.window.marks[SINCE_CHANGE])
         for tree in range(grown, max(grown + 1, forest.TREES)):
@@ -123,4 +123,4 @@ def maintain(panel: Panel, awake: Flags, workshop: growing.Workshop) -> None:
                 panel.seed,
             )
         clock[_TREES_GROWN] = tree + 1
-        clock[_NEXT_TREE] = labels + min(max(8, span // 6), _LONGEST_WAIT)
+        clock[_NEXT_TREE] = labels + min(max(12, span // 4), _LONGEST_WAIT)

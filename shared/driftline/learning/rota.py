@@ -15,9 +15,9 @@ _COSTS = {FOREST: 3.0, DISTANT: 2.0, NETWORK: 1.5, PAST: 1.5, TREND: 1.0, MIDDLE
 _PRICE = 2e-4
 """The squared error a label that a member must save for each microsecond."""
 _TRIAL = 512
-_FIRST_REST = 1024
-_LONGEST_REST = 4096
-_FADE = 0.7
+_FIRST_REST = 2048
+_LONGEST_REST = 8192
+_FADE = 0.5
 
 
 @dataclass(slots=True)

@@ -57,6 +57,21 @@ def write_ticket(sequence: Sequence, place: int, awake: Flags, opinions: F32) ->
 
 
 @subkernel
+def note_answer(sequence: Sequence, probabilities: F32, leader: int) -> None:
+    """The next record follows this one, whose label is not known yet."""
+    echo.believe(sequence.echo, probabilities, leader)
+    sequence.trend.cells[0] = 0
+
+
+@subkernel
+def note_label(sequence: Sequence, record: int, label: int) -> None:
+    """A label counts as the previous one if it comes before the next record, with its own or after it."""
+    if tickets.is_latest(sequence.tickets, record):
+        echo.observe(sequence.echo, label)
+        sequence.trend.cells[0] = label + 1
+
+
+@subkernel
 def learn(
     sequence: Sequence, awake: Flags, place: int, known: F32, guess: F32, label: int, late: bool
 ) -> None:

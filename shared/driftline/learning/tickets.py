@@ -61,6 +61,11 @@ def issue(tickets: Tickets, record: int, waits: bool) -> int:
 
 
 @subkernel
+def is_latest(tickets: Tickets, record: int) -> bool:
+    return bool(tickets.pace[_LATEST] == record)
+
+
+@subkernel
 def redeem(tickets: Tickets, record: int) -> int:
     """The place of a labelled record's ticket, or NONE."""
     tickets.pace[_DELAY] += (max(tickets.pace[_LATEST] - record, 0) - tickets.pace[_DELAY]) / 16

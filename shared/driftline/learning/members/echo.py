@@ -17,7 +17,7 @@ from driftline.learning import vectors
 _RUNS = 32
 _DISTANCES = 16
 _RATE = 0.5
-_RUN, _LEADER = range(2)
+_RUN, _LEADER, _EARLIER_LEADER = range(3)
 
 
 class Echo(NamedTuple):
@@ -41,7 +41,7 @@ def create(width: int, class_room: int) -> Echo:
         np.zeros(class_room, np.float32),
         np.zeros(width, np.float32),
         np.ones(1, np.float32),
-        np.zeros(2, np.int32),
+        np.zeros(3, np.int32),
         np.zeros(terms, np.float32),
         np.ones(terms, np.float32),
         np.zeros(3, np.int32),
@@ -59,7 +59,10 @@ def predict(model: Echo, levels: F32, weights: F32, fallback: F32, probabilities
         model.previous_levels[column] = levels[column]
     model.usual_distance[0] += (distance - model.usual_distance[0]) * single(1 / 128)
     band = int(math.log(distance / model.usual_distance[0]) * 2 + 11)
-    model.cells[1] = 1 + min(model.marks[_RUN], _RUNS - 1)
+    marks = model.marks
+    marks[_RUN] = min(marks[_RUN] + 1, _RUNS - 1) if marks[_LEADER] == marks[_EARLIER_LEADER] else 0
+    marks[_EARLIER_LEADER] = marks[_LEADER]
+    model.cells[1] = 1 + marks[_RUN]
     model.cells[2] = 1 + _RUNS + min(max(band, 0), _DISTANCES - 1)
     logit = model.terms[0] + model.terms[model.cells[1]] + model.terms[model.cells[2]]
     stay = model.stay[0] = 1 / (1 + math.exp(-min(max(logit, -6), 6)))
@@ -69,13 +72,18 @@ def predict(model: Echo, levels: F32, weights: F32, fallback: F32, probabilities
 
 
 @subkernel
-def observe(model: Echo, belief: F32, leader: int, label: int) -> None:
-    """Note the record just predicted: its label if it has one, else the ensemble's belief."""
-    for other in range(len(belief)):
-        model.belief[other] = belief[other] if label < 0 else single(other == label)
-    leader = leader if label < 0 else label
-    model.marks[_RUN] = min(model.marks[_RUN] + 1, _RUNS) if leader == model.marks[_LEADER] else 0
+def believe(model: Echo, probabilities: F32, leader: int) -> None:
+    """Note what the ensemble made of the latest record."""
+    for label in range(len(probabilities)):
+        model.belief[label] = probabilities[label]
     model.marks[_LEADER] = leader
+
+
+@subkernel
+def observe(model: Echo, label: int) -> None:
+    """Note the latest record's label."""
+    vectors.fill(model.belief, 0)
+    model.belief[label], model.marks[_LEADER] = 1, label
 
 
 @subkernel

@@ -73,10 +73,11 @@ def grow(model: Forest, tree: int, window: Window, gates: F32, shop: Workshop, s
         if model.rank_rows[column] >= 0:
             _rank_categories(model, tree, column, window, span, shop, seed)
     vectors.fill(shop.shares[0], 0)
-    _open_node(window, shop, 0, 0, 0, span)
-    nodes, leaves, model.depths[tree] = 1, 0, 0
+    root = signed(0)
+    _open_node(window, shop, root, root, root, span)
+    nodes, leaves, model.depths[tree] = root + 1, root, 0
     while 2 * leaves < nodes + 1:
-        node = 0
+        node = root
         for other in range(nodes):
             node = other if shop.impurities[other] > shop.impurities[node] else node
         start, stop = signed(shop.extents[node, _START]), signed(shop.extents[node, _STOP])
