@@ -41,12 +41,20 @@ def subkernel(function: Function) -> Function:
     return cast(Function, numba.njit(fastmath=_FAST_MATH, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
-def unchecked(compiled: Function, *examples: object) -> Function:
-    """A kernel's machine code for arguments of exactly these types, which later calls must keep to.
+def fixed_kernel(function: Function) -> Function:
+    """A kernel whose every call has the types of its first, down to the arrays' layout. Nothing checks that.
 
     Working out the types of a few dozen arrays takes numba longer than one record takes to process.
     """
-    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, examples))))
+    compiled, entry = cast(Any, kernel(function)), None
+
+    @functools.wraps(compiled, updated=())
+    def call(*arguments: object) -> object:
+        nonlocal entry
+        entry = entry or compiled.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return cast(Function, call)
 
 
 @functools.cache

@@ -9,6 +9,7 @@ from driftline.stages.warm_up import warm_up
 warm_up()
 for name, module in list(sys.modules.items()):
     for each in vars(module).values() if name.startswith("driftline.") else ():
+        each = each if isinstance(each, Dispatcher) else getattr(each, "__wrapped__", None)
         is_kernel = isinstance(each, Dispatcher) and not each.targetoptions.get("no_cpython_wrapper")
         if is_kernel and not each.signatures:
             print(f"{each.__module__}.{each.__name__}")

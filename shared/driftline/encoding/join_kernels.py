@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.arrays import F64, I32, I64, Flags
-from driftline.kernels import kernel, subkernel
+from driftline.kernels import fixed_kernel, kernel, subkernel
 
 # An entry's columns. Slot 0 closes the ring of entries, so its NEXT is the oldest.
 KEY, PREVIOUS, NEXT, ENTERED, ANSWER, RECORD, SENT = range(7)
@@ -66,7 +66,7 @@ class Joined(NamedTuple):
         return cls(np.empty((rows, width)), np.empty(rows, np.int64), np.empty(rows, np.bool_), *codes)
 
 
-@kernel
+@fixed_kernel
 def join(
     rows: Arrivals,
     out: Joined,

@@ -1,14 +1,11 @@
 """The Choquet ensemble of one stream: it holds the kernel's state, and rebuilds or refits it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from driftline.arrays import F32, F64, I32, I64, Flags
 from driftline.fuzzy import RuleBase
-from driftline.kernels import unchecked
 from driftline.lanes import padded
 from driftline.learning import loop, panel, sequence, tickets
 from driftline.learning.concept import Concept
@@ -19,8 +16,6 @@ from driftline.learning.panel import Panel
 from driftline.learning.sequence import Sequence
 from driftline.learning.view import View
 from driftline.tables.rows import Rows
-
-_compiled: list[Callable[..., Any]] = []
 
 
 @dataclass
@@ -73,15 +68,13 @@ class Ensemble:
         rows: tuple[F64, I64, Flags, I32],
         probabilities: F32,
         choices: I32,
-        span: range,
+        row: int,
+        stop: int,
         budget: int,
     ) -> tuple[int, int]:
         """`loop.run` with the panel's maintenance; gives the next row and the budget left."""
-        row, stop = span.start, span.stop
-        if not _compiled:
-            _compiled.append(unchecked(loop.run, parts, rows, probabilities, choices, row, stop, budget))
         while row < stop and budget:
-            row, budget, due = _compiled[0](parts, rows, probabilities, choices, row, stop, budget)
+            row, budget, due = loop.run(parts, rows, probabilities, choices, row, stop, budget)
             if due:
                 panel.maintain(self.panel, parts.fusion.awake, self._workshop)
         return row, budget
@@ -89,6 +82,4 @@ class Ensemble:
     def replay(self, parts: loop.Parts, rows: Rows) -> None:
         """Teach the panel rows that are in the history already."""
         columns = (rows.values, np.full(len(rows), loop.REPLAYED), np.zeros(len(rows), np.bool_), rows.labels)
-        self.run(
-            parts, columns, np.zeros((0, 0), np.float32), np.zeros((2, 0), np.int32), range(len(rows)), 1
-        )
+        self.run(parts, columns, np.zeros((0, 0), np.float32), np.zeros((2, 0), np.int32), 0, len(rows), 1)

@@ -80,7 +80,7 @@ class Learner:
                     answers.sentences = answers.sentences + self.rules.sentences
                 start, parts = row, self._parts or self._assemble(self.ensemble)
                 row, self.budget = self.ensemble.run(
-                    parts, rows, probabilities, choices, range(row, stop), self.budget
+                    parts, rows, probabilities, choices, row, stop, self.budget
                 )
                 if first_rule:
                     answers.rules[start:row] += first_rule * (answers.rules[start:row] != NO_RULE)

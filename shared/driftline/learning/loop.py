@@ -6,7 +6,7 @@ import numpy as np
 
 from driftline.arrays import F32, F64, I32, I64, Flags, signed
 from driftline.fuzzy import rule_base
-from driftline.kernels import kernel
+from driftline.kernels import fixed_kernel
 from driftline.lanes import padded
 from driftline.learning import calibration, choquet, concept, fusion, history, panel, sequence, tickets, view
 from driftline.learning.roster import MEMBERS, PAST, RULES, TREND
@@ -46,7 +46,7 @@ def new_scratch(classes: int) -> Scratch:
     )
 
 
-@kernel
+@fixed_kernel
 def run(
     parts: Parts,
     rows: tuple[F64, I64, Flags, I32],
