@@ -14,17 +14,43 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import codegen, compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Everything in fast-math except the promise of no NaN or infinity: NaN marks a missing value.
-_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Optimises once. numba's two earlier rounds serve to prune reference counts, and kernels have none."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _Compiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+_OPTIONS = {
+    # Everything in fast-math except the promise of no NaN or infinity: NaN marks a missing value.
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "error_model": "numpy",
+    "nogil": True,
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _Compiler,
+}
 
 
 def kernel(function: Function) -> Function:
     """Compile a loop that Python calls, and keep the result on disk."""
-    compiled = numba.njit(fastmath=_FAST_MATH, **_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
     # With nowhere to write, each process compiles for itself.
     with contextlib.suppress(RuntimeError):
         compiled.enable_caching()
@@ -38,7 +64,7 @@ def kernel(function: Function) -> Function:
 
 def subkernel(function: Function) -> Function:
     """Compile a loop that only kernels call; it has no Python wrapper, which shortens compilation."""
-    return cast(Function, numba.njit(fastmath=_FAST_MATH, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def fixed_kernel(function: Function) -> Function:
