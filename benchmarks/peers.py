@@ -41,7 +41,7 @@ def _river(kind, frame, delay):
     return _in_python(model.predict_one, model.learn_one, records, frame[LABEL].tolist(), delay)
 
 
-def write_arff(frame, path):
+def _write_arff(frame, path):
     frame, lines = frame[[*frame.columns.drop(LABEL), LABEL]].copy(), ["@relation stream"]
     nominal = {LABEL, *_text_columns(frame)}
     for name in frame:
@@ -57,7 +57,7 @@ def _moa(name, frame, delay, **options):
     from capymoa import classifier, evaluation, stream
 
     with tempfile.TemporaryDirectory() as folder:
-        write_arff(frame, path := Path(folder, "stream.arff"))
+        _write_arff(frame, path := Path(folder, "stream.arff"))
         source = stream.ARFFStream(str(path))
         model = getattr(classifier, name)(source.get_schema(), **options)
         if delay:

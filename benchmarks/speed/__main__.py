@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import sys
 
-from benchmarks.speed import command, costs, forests, shapes
+from benchmarks.speed import command, data_path, forests, members, shapes
 from driftline.stages.warm_up import warm_up
 
 
@@ -19,7 +19,8 @@ PARTS = {
     "start": command.start_up,
     "scale": command.scale,
     "shapes": shapes.main,
-    "costs": costs.main,
+    "stages": data_path.main,
+    "members": members.main,
     "kafka": kafka,
 }
 

@@ -11,7 +11,6 @@ from driftline import Pipeline
 
 _LENGTH = 20_000
 _RIVER_LENGTH = 2000
-_BLOCK = 500
 
 
 def table(features=10, classes=2, categorical=0, concept_length=_LENGTH, length=_LENGTH):
@@ -42,23 +41,6 @@ def _shapes():
         yield [name, whole(speed), whole(river), speed / river, f"{len(pipeline.to_bytes()) / 1e6:.2f}"]
 
 
-def _streams(counts=(1, 100, 1000)):
-    frame = table(length=3000)
-    blocks = [frame[start : start + _BLOCK] for start in range(0, len(frame), _BLOCK)]
-    for count in counts:
-
-        def interleaved(count=count):
-            pipelines = [Pipeline(label=LABEL) for _ in range(count)]
-            for block in blocks:
-                for pipeline in pipelines:
-                    pipeline.process(block)
-
-        yield [f"{count:,}", whole(rate(interleaved, count * len(frame), repeats=1 if count > 1 else 9))]
-
-
 def main():
     header = ["Shape", "Records/s", "River ARF-10", "× River", "State MB"]
     print_table(f"{_LENGTH:,} records of 10 features and 2 classes, unless said", header, _shapes())
-    print_table(
-        f"New streams of 3,000 records, taking turns every {_BLOCK}", ["Streams", "Records/s"], _streams()
-    )

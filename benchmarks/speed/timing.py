@@ -6,14 +6,19 @@ import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
 from typing import NamedTuple
 
-COMMAND = [sys.executable, "-m", "driftline_cli"]
+# Linux counts the parent's memory in a child's ru_maxrss, so the child reads its own peak.
+_MEASURED = """
+import atexit, sys
+atexit.register(lambda: sys.stderr.writelines(line for line in open("/proc/self/status") if "VmHWM" in line))
+from driftline_cli.main import main
+main()
+"""
 
 
 class Finished(NamedTuple):
-    output: bytes
+    output: str
     seconds: float
     peak_megabytes: float
 
@@ -24,28 +29,9 @@ class Finished(NamedTuple):
 
 def run_command(*arguments, **variables) -> Finished:
     start = time.perf_counter()
-    with subprocess.Popen(
-        [*COMMAND, *map(str, arguments)],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | variables,
-    ) as child:
-        # The kernel's high-water mark for a child starts at its parent's size, so the child's own is polled.
-        peak = 0
-        while child.poll() is None:
-            peak = max(peak, _peak_kilobytes(child.pid))
-            time.sleep(0.01)
-        if child.returncode:
-            raise RuntimeError(f"driftline {' '.join(map(str, arguments))} failed")
-        return Finished(child.stdout.read(), time.perf_counter() - start, peak / 1024)
-
-
-def _peak_kilobytes(pid):
-    try:
-        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    except OSError:
-        return 0
-    return max((int(line.split()[1]) for line in lines if line.startswith("VmHWM")), default=0)
+    command = [sys.executable, "-c", _MEASURED, *map(str, arguments)]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | variables)
+    return Finished(ran.stdout, time.perf_counter() - start, int(ran.stderr.split()[-2]) / 1024)
 
 
 def rate(work, count, repeats=3) -> float:

@@ -1,4 +1,4 @@
-"""Where a record's time goes on Electricity: by stage, and by member when all are awake."""
+"""What each member costs on Electricity while it is awake."""
 
 import time
 
@@ -18,8 +18,8 @@ from driftline.settings.records import FieldSettings
 
 def _microseconds(work, count):
     start = time.process_time()
-    result = work()
-    return result, 1e6 * (time.process_time() - start) / count
+    work()
+    return 1e6 * (time.process_time() - start) / count
 
 
 def _nothing(parts, awake, row, label, space):
@@ -96,7 +96,7 @@ def _cost(step, member, parts, batch):
 
     awake = np.arange(MEMBERS) == member
     over_rows(parts, awake, batch.values[:1], batch.labels[:1])
-    return _microseconds(lambda: over_rows(parts, awake, batch.values, batch.labels), len(batch))[1]
+    return _microseconds(lambda: over_rows(parts, awake, batch.values, batch.labels), len(batch))
 
 
 def _members(learner, batch):
@@ -106,9 +106,7 @@ def _members(learner, batch):
         yield [name, f"{_cost(step, member, parts, batch) - reading:.2f}"]
     own, shop = parts.panel.concept, growing.create(batch.values.shape[1], 8)
     arguments = (parts.panel.window, own.row_view.gates, shop, parts.panel.seed)
-    _, regrowing = _microseconds(
-        lambda: [growing.grow(own.forest, 0, *arguments) for _ in range(20)], 20 * 256
-    )
+    regrowing = _microseconds(lambda: [growing.grow(own.forest, 0, *arguments) for _ in range(20)], 20 * 256)
     yield ["forest, regrowing a tree every 256 labels", f"{regrowing:.2f}"]
 
 
@@ -118,14 +116,8 @@ def main():
         Pipeline(label=public.LABEL),
         FieldSettings(label=public.LABEL),
     )
-    block, reading = _microseconds(lambda: from_table(frame, names, "default"), len(frame))
-    assessed, drift = _microseconds(lambda: pipeline.drift.process(block), len(frame))
-    predictions, learning = _microseconds(lambda: pipeline.learner.process(assessed), len(frame))
-    _, writing = _microseconds(predictions.messages, len(frame))
-    stages = {"table to block": reading, "drift": drift, "learner": learning, "predictions to JSON": writing}
-    print_table(
-        "CPU by stage", ["Stage", "µs a record"], [[name, f"{cost:.2f}"] for name, cost in stages.items()]
-    )
+    assessed = pipeline.drift.process(from_table(frame, names, "default"))
+    pipeline.learner.process(assessed)
     print_table(
         "CPU by member, while awake",
         ["Member", "µs a record"],

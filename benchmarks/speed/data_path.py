@@ -1,6 +1,5 @@
-"""python -m benchmarks.data_path: CPU a record to read, encode, join and write, with no broker."""
+"""CPU a record to read, encode, join and write, with no broker."""
 
-import argparse
 import gc
 import time
 from collections import Counter
@@ -9,33 +8,28 @@ import numpy as np
 import orjson
 from aiokafka.structs import ConsumerRecord
 
+from benchmarks.reporting import print_table
 from driftline import Pipeline, Settings, state
 from driftline.blocks.block import Block
 from driftline.ingest.stage import Ingest
 from driftline.settings.records import RecordSettings
 from driftline.stages.assessed import Assessed
-from driftline.stages.warm_up import warm_up
 
+RECORDS = 200_000
 FEATURES = 8
 FETCH = 20_000
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--records", type=int, default=200_000)
-    parser.add_argument("--streams", type=int, default=100)
-    parser.add_argument("--pending", type=int, default=1_000_000)
-    options = parser.parse_args()
-    warm_up()
-    records = generate(options.records)
-    print(f"CPU µs a record, {FEATURES} features")
-    report("one stream", through_the_stages(records, 1))
-    report(f"{options.streams} streams", through_the_stages(records, options.streams))
+    records = generate(RECORDS)
     nested = [{"label": each["label"], "features": without_label(each)} for each in records]
-    report("nested JSON", through_the_stages(nested, 1))
-    one_at_a_time(records[: options.records // 5])
-    for pending in (100, options.pending):
-        with_pending(records, pending)
+    cases = {"One stream": (records, 1), "100 streams": (records, 100), "Nested JSON": (nested, 1)}
+    costs = {name: through_the_stages(*case) for name, case in cases.items()}
+    rows = [[name, sum(cost.values()), *cost.values()] for name, cost in costs.items()]
+    title = f"CPU µs a record from message to message, {FEATURES} features"
+    print_table(title, ["Case", "In all", *costs["One stream"]], rows)
+    rows = (with_pending(records, pending) for pending in (100, 1_000_000))
+    print_table("Shuffled late labels", ["Records waiting", "CPU µs a record", "Drift state, MB"], rows)
 
 
 def generate(count):
@@ -49,10 +43,6 @@ def generate(count):
 
 def without_label(record):
     return {name: value for name, value in record.items() if name != "label"}
-
-
-def report(title, costs):
-    print(f"{title:24}{sum(costs.values()):6.1f}  " + ", ".join(f"{k} {v:.2f}" for k, v in costs.items()))
 
 
 class Stopwatch:
@@ -93,17 +83,6 @@ def through_the_stages(records, streams):
     return timed.costs
 
 
-def one_at_a_time(records):
-    pipeline, timed = settled(records), Stopwatch(len(records))
-    timed("labelled", lambda: all(map(pipeline.process, records)))
-    report("single records", timed.costs)
-    pipeline, timed = settled(records), Stopwatch(len(records))
-    for number, record in enumerate(records):
-        timed("process", pipeline.process, without_label(record) | {"id": number})
-        timed("add_label", pipeline.add_label, number, record["label"])
-    report("single, label later", timed.costs)
-
-
 def with_pending(records, pending):
     """Each new record is followed by the label of a waiting one, drawn at random."""
     pipeline, rng = Pipeline(), np.random.default_rng(1)
@@ -115,9 +94,4 @@ def with_pending(records, pending):
         waiting[place] = number
     timed = Stopwatch(len(records))
     timed("pipeline", pipeline.process, rows)
-    report(f"{pending:,} pending", timed.costs)
-    print(f"{'':32}state {len(state.dump(pipeline.drift)) / 1e6:.1f} MB")
-
-
-if __name__ == "__main__":
-    main()
+    return [f"{pending:,}", timed.costs["pipeline"], len(state.dump(pipeline.drift)) / 1e6]
