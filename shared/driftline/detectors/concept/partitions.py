@@ -8,7 +8,7 @@ from driftline.detectors.probe.model import BANDS, NEIGHBOUR, PROBE, USER
 from driftline.detectors.probe.neighbours import ANCHORS, WIDE_ANCHORS
 from driftline.detectors.scaling import BINS, CODES
 
-DIRECTION_SHARE = 0.55 * SHARES["entropy"]
+DIRECTION_SHARE = 0.65 * SHARES["entropy"]
 """The entropy detector's test for a turned boundary, which needs no partition."""
 
 
@@ -25,7 +25,7 @@ def partitions(categorical: Flags, user_watched: bool) -> list[Partition]:
     # Beside a user's model the probe's errors still show a change of concept, as a rise in entropy.
     probe = "entropy" if user_watched else "error_rate"
     # The bands are nested and so count as two tests; a feature's many thin regions count double.
-    band, feature = 0.25 * SHARES["entropy"] / 2, 0.2 * SHARES["entropy"] / max(2 * len(categorical), 1)
+    band, feature = 0.2 * SHARES["entropy"] / 2, 0.15 * SHARES["entropy"] / max(2 * len(categorical), 1)
     return [
         Partition(probe, PROBE, 1, errors),
         Partition(probe, PROBE, CODES, errors),  # by predicted class

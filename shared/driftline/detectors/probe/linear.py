@@ -89,7 +89,9 @@ class Terms(NamedTuple):
 def fit_weights(design: F32, labels: I32, folds: U8, classes: int) -> F32:
     """(folds, classes, padded terms)."""
     weights = np.zeros((FOLDS, classes, design.shape[1]), np.float32)
-    _descend(design, labels, folds, max(3 * len(labels) // 2, 800), weights)
+    # A step costs more with each class, and a sharp boundary pays most where there is only one.
+    passes = 3 if classes == 2 else 1.5
+    _descend(design, labels, folds, max(int(passes * len(labels)), 800), weights)
     return weights
 
 
