@@ -20,7 +20,7 @@ def latencies(cluster, records, rate, seconds):
     with driftline(cluster) as (ends, _):
 
         def produce():
-            producer, began = ends.producer(), time.monotonic()
+            producer, began = ends.producer(enable_idempotence=True), time.monotonic()
             for number, value in zip(range(count), itertools.cycle(records)):
                 time.sleep(max(0, began + number / rate - time.monotonic()))
                 sent[number] = time.monotonic()

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 _KAFKA_FAULTS = (aiokafka.errors.KafkaError, kafka.errors.KafkaError, BrokerError, TimeoutError)
 _ATTEMPTS = 5
 _RETRY_SECONDS = 1.0
+_CLOSING_SECONDS = 3.0
 
 
 class Holdings:
@@ -108,7 +109,8 @@ class Holdings:
     async def close(self) -> None:
         for source in list(self.claims):
             self._drop(source)
-        await asyncio.gather(*self._closing)
+        if self._closing:
+            await asyncio.wait(self._closing, timeout=_CLOSING_SECONDS)
 
     def _drop(self, source: TopicPartition) -> None:
         closing = self.claims.pop(source).close()
