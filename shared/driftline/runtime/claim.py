@@ -28,6 +28,7 @@ from driftline.runtime.transactions import Offsets, Writer
 log = logging.getLogger(__name__)
 
 _STATUS_SECONDS = 0.05
+_QUEUED_BYTES = 4 * 2**20
 
 Result = TypeVar("Result")
 
@@ -48,7 +49,7 @@ class Surroundings:
 
 
 class Claim:
-    """Memory runs ahead of Kafka by one transaction, so a claim that fails is dropped, never repaired."""
+    """Memory runs ahead of what is committed, so a claim that fails is dropped, never repaired."""
 
     def __init__(self, source: TopicPartition, surroundings: Surroundings) -> None:
         self.source = source
@@ -67,6 +68,8 @@ class Claim:
         self._service = service = surroundings.service
         self._writer = Writer(service.settings.kafka, service.names.group(service.name), source)
         self._turn = asyncio.Lock()
+        self._queued = Outbox(surroundings.partition_counts)
+        self._queued_up_to = -1
         self._pending = self._start(self._recover)
 
     @property
@@ -86,7 +89,7 @@ class Claim:
                 self.position = position = messages[0].offset if messages else fetched.end
                 self._around.on_progress()
                 if position > self.committed:
-                    await self._commit_next(outbox)
+                    await self._enqueue(outbox)
 
     async def save(self, names: Sequence[str]) -> float:
         """Snapshot as many of these streams as suit one transaction. Returns the stage thread's time."""
@@ -199,13 +202,20 @@ class Claim:
             return outbox, replayed
         return outbox, self._service.process(messages, self.streams, outbox) if messages else 0
 
-    async def _commit_next(self, outbox: Outbox) -> None:
-        async def commit(position: int = self.position) -> None:
-            await self._commit(outbox, position, None)
-            self.advanced_at = time.time()
+    async def _enqueue(self, outbox: Outbox) -> None:
+        """Whatever is processed during one commit goes into the next, so a record waits for two at most."""
+        self._queued.absorb(outbox)
+        self._queued_up_to = self.position
+        if self._queued.size > _QUEUED_BYTES and not self._pending.done():
+            await self._settle()
+        elif self._pending.done() and not self.failure:
+            self._pending = self._start(self._commit_queued)
 
-        if await self._settle():
-            self._pending = self._start(commit)
+    async def _commit_queued(self) -> None:
+        while self._queued_up_to > self.committed:
+            outbox, self._queued = self._queued, Outbox(self._around.partition_counts)
+            await self._commit(outbox, self._queued_up_to, None)
+            self.advanced_at = time.time()
 
     async def _save(self, names: Sequence[str], final: bool) -> float:
         saving = Saving(self._service, self.source, self.streams, self._around.partition_counts)
@@ -228,7 +238,7 @@ class Claim:
         outbox.tally.count_in(self._service.metrics)
 
     async def _settle(self) -> bool:
-        """Wait for the transaction in flight, and say whether all is still well."""
+        """Wait until all that is queued has been committed, and say whether all is still well."""
         await asyncio.wait([self._pending])
         return not self.failure
 

@@ -42,6 +42,11 @@ class Outbox:
                 batches.append(BatchBuilder(_BATCH_BYTES, _UNCOMPRESSED, is_transactional=1))
                 batches[-1].append(timestamp=None, key=key, value=value, headers=headers)
 
+    def absorb(self, later: "Outbox") -> None:
+        for target, batches in later.batches.items():
+            self.batches.setdefault(target, []).extend(batches)
+        self.tally += later.tally
+
     @property
     def size(self) -> int:
         return sum(batch.size() for batches in self.batches.values() for batch in batches)

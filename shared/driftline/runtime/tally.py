@@ -23,6 +23,11 @@ class Tally:
         if timestamps is not None:
             self.timestamps.append(timestamps)
 
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            *(mine + its for mine, its in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
     def count_in(self, metrics: WorkerMetrics) -> None:
         metrics.add(workers.RECORDS_IN, self.records_in)
         metrics.add(workers.RECORDS_OUT, self.records_out)
