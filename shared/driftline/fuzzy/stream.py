@@ -14,13 +14,15 @@ from driftline.tables.pace import Pace
 from driftline.tables.rows import Rows
 
 MAX_FEATURES = 8
+_LEADING = 4
+"""Other features are taken up, at the cost of mining afresh, only when they rank this high."""
 _WINDOW = 800
 _SAMPLE = 400
 """Of the labels between two minings, only the latest this many enter the window."""
 
 
 def _pace() -> Pace:
-    return Pace(first_wait=20, growth=5, longest_wait=4000, price=2000)
+    return Pace(first_wait=20, growth=5, longest_wait=6000, price=4000)
 
 
 def _settings(classes: int) -> MinerSettings:
@@ -76,6 +78,8 @@ class StreamRules:
 
     def _mine(self, schema: Schema, rows: Rows, features: Sequence[int] | I64) -> None:
         columns, classes = np.sort(np.array(features[:MAX_FEATURES], np.int64)), len(schema.classes)
+        if self.miner and set(features[:_LEADING]) <= set(self.columns.tolist()):
+            columns = self.columns
         rows = Rows(rows.values.take(columns, axis=1), rows.labels)
         categorical = _categorical(schema, columns)
         if self.miner and np.array_equal(columns, self.columns):
