@@ -8,8 +8,10 @@ from benchmarks.live.checker import check, output, wait_until_drained
 from benchmarks.live.traffic import plain_producer, sea, send
 from benchmarks.live.workers import wait_for
 from driftline.cluster.names import Names
+from driftline.cluster.processes import free_ports
 from driftline.detectors.monitor import DriftMonitor
 from driftline.learning.learner import Learner
+from driftline.runtime import faust_app
 from driftline.runtime.faust_app import BatchApp
 from driftline.runtime.models import reset_model
 from driftline.runtime.outbox import partition_of
@@ -30,6 +32,11 @@ def hanging():
 
 def outside_the_group():
     BatchApp.in_group = False
+
+
+def losing_the_broker_at_the_start():
+    original, (port,) = faust_app._consumer_options, free_ports(1)
+    faust_app._consumer_options = lambda *given: original(*given) | {"bootstrap_servers": f"127.0.0.1:{port}"}
 
 
 def choking(model, feature):
@@ -98,6 +105,13 @@ def test_a_worker_outside_its_group_is_never_ready_and_exits(deployment, setting
         time.sleep(0.2)
     assert worker.exit_status == 1
     assert "No progress in" in worker.log.read_text()
+
+
+def test_a_broker_that_goes_while_the_worker_starts_is_a_clear_error(deployment):
+    worker = deployment.start("ingest", losing_the_broker_at_the_start)
+    assert worker.wait() == 1
+    assert "cannot read its input from Kafka" in worker.log.read_text()
+    assert "Traceback" not in worker.log.read_text()
 
 
 def test_a_fenced_worker_exits_and_its_successor_loses_nothing(deployment, settings):

@@ -15,7 +15,7 @@ from typing import Any, Protocol
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
-from aiokafka.errors import NoOffsetForPartitionError, OffsetOutOfRangeError
+from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from mode import CrashingSupervisor
@@ -169,6 +169,11 @@ class _NoTables(TableManager):  # type: ignore[misc]
 class _ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
     def _create_worker_consumer(self, transport: object) -> AIOKafkaConsumer:
         return AIOKafkaConsumer(**self.app.consumer_options)
+
+    def _start_thread(self) -> None:
+        # By then the error has been passed to the main thread.
+        with contextlib.suppress(KafkaError):
+            super()._start_thread()
 
     def on_crash(self, *_message: object) -> None:
         """The worker reports the failure. Faust would print a traceback as well."""
