@@ -187,7 +187,9 @@ class Pipeline:
     def _blocks(self, data: Any, labels: Any, refused: list[Rejection]) -> Iterator[Block]:
         names, stream = self._reader.names, self.drift.stream
         if tables.is_table(data):
-            arrays = tables.named_arrays(data) + ([] if labels is None else [(names.label, labels)])
+            arrays = tables.named_arrays(data)
+            if labels is not None:
+                arrays.append((names.label, tables.label_column(labels)))
             block = tables.from_named_arrays(arrays, names, stream)
             block.offsets = np.arange(len(block))
             yield block

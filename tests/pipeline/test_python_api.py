@@ -114,6 +114,10 @@ def test_a_bad_record_raises_alone_and_is_listed_in_a_batch():
         (np.zeros(3), None, "2 dimensions"),
         (np.zeros((3, 2)), [0, 1], "differ in length"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), None, "same name"),
+        (np.zeros((3, 2)), 1, "a label for each row"),
+        (np.zeros((3, 2)), "abc", "a label for each row"),
+        (np.zeros((3, 2)), np.eye(3), "one column, not 3"),
+        (pd.DataFrame({"label": [0]}), [0], "same name, 'label'"),
         ([{"u": 1}], [0], "belongs in the field 'label'"),
     ],
 )
@@ -207,3 +211,11 @@ def test_a_single_record_with_no_features_is_predicted():
     pipeline = Pipeline()
     answers = [pipeline.process(record).prediction for record in ({}, {"label": "a"}, {"label": "a"}, {})]
     assert answers == [None, None, "a", "a"]
+
+
+@pytest.mark.parametrize("form", [iter, pd.Series, pd.DataFrame, pa.array, lambda y: pa.table({"y": y})])
+def test_labels_in_any_container_are_the_same_labels(form):
+    features = np.random.default_rng(0).random((50, 2))
+    labels = (features[:, 0] > 0.5).tolist()
+    expected = list(Pipeline().process(features, labels).predictions)
+    assert list(Pipeline().process(features, form(labels)).predictions) == expected

@@ -1,7 +1,8 @@
 """Builds blocks from Arrow tables, data frames and numpy arrays, a column at a time."""
 
 import sys
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sized
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ def from_table(table: Any, names: FieldSettings, stream: str) -> Block:
 
 
 def from_named_arrays(arrays: list[tuple[str, Any]], names: FieldSettings, stream: str) -> Block:
-    if len(dict(arrays)) < len(arrays):
-        raise RecordError("name", "Two columns have the same name.")
+    for name, count in Counter(name for name, _ in arrays).items():
+        if count > 1:
+            raise RecordError("name", f"{count} columns have the same name, {name!r}.")
     lengths = {len(array) for _, array in arrays}
     if len(lengths) > 1:
         raise RecordError(
@@ -29,6 +31,18 @@ def from_named_arrays(arrays: list[tuple[str, Any]], names: FieldSettings, strea
     exact = (names.label, names.id, names.prediction)
     found = dict(each for name, array in arrays for each in _columns(name, array, exact, names.ignore))
     return from_columns(found, max(lengths, default=0), names, stream)
+
+
+def label_column(labels: Any) -> Any:
+    """The labels that are given beside a table, as one column."""
+    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable | Sized):
+        raise RecordError("label", f"A batch needs a label for each row, not one {type(labels).__name__}.")
+    if len(getattr(labels, "shape", ())) < 2:
+        return labels if isinstance(labels, Sized) else list(labels)
+    columns = named_arrays(labels)
+    if len(columns) != 1:
+        raise RecordError("label", f"The labels must be one column, not {len(columns)}.")
+    return columns[0][1]
 
 
 def is_table(data: object) -> bool:
