@@ -184,21 +184,28 @@ class Pipeline:
             self.events += [verdict.event for verdict in verdicts if verdict.event]
         return Prediction.of_row(batch, answers, self._rows.id) if batch.asks.item() else None
 
-    def _blocks(self, data: Any, labels: Any, refused: list[Rejection]) -> Iterator[Block]:
-        names, stream = self._reader.names, self.drift.stream
+    def _blocks(self, data: Any, labels: Any, refused: list[Rejection]) -> Iterable[Block]:
+        names = self._reader.names
         if tables.is_table(data):
             arrays = tables.named_arrays(data)
             if labels is not None:
                 arrays.append((names.label, tables.label_column(labels)))
-            block = tables.from_named_arrays(arrays, names, stream)
+            try:
+                block = tables.from_named_arrays(arrays, names, self.drift.stream)
+            except tables.NestedColumn:
+                return self._blocks_of_records(tables.records_of(arrays), refused)
             block.offsets = np.arange(len(block))
-            yield block
-            return
+            return [block]
+        if hasattr(data, "toarray"):
+            raise RecordError("not_an_object", "A sparse matrix cannot be read. Pass its toarray().")
         if isinstance(data, str | bytes) or not isinstance(data, Iterable):
             raise RecordError("not_an_object", f"Expected a record or a batch, not {type(data).__name__}.")
         if labels is not None:
             raise RecordError("label", f"In dictionaries, the label belongs in the field {names.label!r}.")
-        records, start = iter(data), 0
+        return self._blocks_of_records(iter(data), refused)
+
+    def _blocks_of_records(self, records: Iterator[Any], refused: list[Rejection]) -> Iterator[Block]:
+        stream, start = self.drift.stream, 0
         while chunk := list(islice(records, _BLOCK_ROWS)):
             built = self._reader.read(chunk)
             for place, error in built.refused:

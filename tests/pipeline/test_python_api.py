@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import scipy.sparse
 
 import driftline.pipeline
 from driftline import Pipeline, Settings
@@ -118,6 +119,8 @@ def test_a_bad_record_raises_alone_and_is_listed_in_a_batch():
         (np.zeros((3, 2)), "abc", "a label for each row"),
         (np.zeros((3, 2)), np.eye(3), "one column, not 3"),
         (pd.DataFrame({"label": [0]}), [0], "same name, 'label'"),
+        ([[1, 2], [3]], None, "rows differ in length"),
+        (scipy.sparse.eye(2), [0, 1], "sparse matrix"),
         ([{"u": 1}], [0], "belongs in the field 'label'"),
     ],
 )
@@ -219,3 +222,28 @@ def test_labels_in_any_container_are_the_same_labels(form):
     labels = (features[:, 0] > 0.5).tolist()
     expected = list(Pipeline().process(features, labels).predictions)
     assert list(Pipeline().process(features, form(labels)).predictions) == expected
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pa.Table.from_pylist])
+def test_columns_of_lists_and_objects_are_flattened_as_in_records(form):
+    records = [
+        {"in": {"v": each["v"]}, "scores": [each["u"], 1], "label": each["label"]} for each in base(99)
+    ]
+    assert list(Pipeline().process(form(records)).predictions) == list(
+        Pipeline().process(records).predictions
+    )
+
+
+def test_binned_and_period_columns_are_read_as_their_text():
+    frame = pd.DataFrame(base(99))
+    frame = frame.assign(u=pd.cut(frame.u, 4), quarter=pd.period_range("2020", periods=99, freq="Q"))
+    expected = Pipeline().process(frame.astype({"u": str, "quarter": str})).predictions
+    assert list(Pipeline().process(frame).predictions) == list(expected)
+
+
+@pytest.mark.parametrize("form", [np.ndarray.tolist, lambda rows: np.ma.fix_invalid(rows, fill_value=9)])
+def test_a_list_of_rows_or_a_masked_array_is_the_plain_array(form):
+    features = np.random.default_rng(0).random((99, 2))
+    labels, features[::3, 0] = features[:, 0] > 0.5, np.nan
+    expected = list(Pipeline().process(features, labels).predictions)
+    assert list(Pipeline().process(form(features), labels).predictions) == expected

@@ -16,7 +16,7 @@ from driftline.errors import RecordError
 from driftline.settings.records import FieldSettings, LimitSettings
 
 _SCALARS = {str, float, bool, type(None)}
-_CONTAINERS = (dict, list, tuple, np.ndarray, Mapping)
+CONTAINERS = (dict, list, tuple, np.ndarray, Mapping)
 
 
 class Flattener:
@@ -47,7 +47,7 @@ class Flattener:
                 flat[name] = self._exact(name, value)
             elif type(value) in _SCALARS:
                 flat[name] = value
-            elif type(value) is not int and isinstance(value, _CONTAINERS):
+            elif type(value) is not int and isinstance(value, CONTAINERS):
                 self._add(flat, f"{name}.", value, depth + 1)
             else:
                 flat[name] = scalar(value)
@@ -70,7 +70,7 @@ class Flattener:
 
     def _exact(self, name: str, value: Any) -> Cell:
         if type(value) not in _SCALARS:
-            if isinstance(value, _CONTAINERS):
+            if isinstance(value, CONTAINERS):
                 raise RecordError(
                     self._special[name], f"The field {name!r} must be text, a number or a boolean."
                 )
@@ -105,7 +105,7 @@ def scalar(value: Any) -> Cell:
         return float(value) if isinstance(value, np.floating) else scalar(value.item())
     if type(value) in _SCALARS:
         return value  # type: ignore[no-any-return]
-    # pandas' own missing values are known by name, so that pandas need not be imported.
+    # pandas' own types are known by name, so that pandas need not be imported.
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, numbers.Real | decimal.Decimal):
@@ -118,6 +118,6 @@ def scalar(value: Any) -> Cell:
         return value.total_seconds()
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    if isinstance(value, str | uuid.UUID):
+    if isinstance(value, str | uuid.UUID) or type(value).__name__ in ("Interval", "Period"):
         return str(value)
     raise RecordError("malformed", f"A field holds a {type(value).__name__}, which has no JSON form.")

@@ -9,9 +9,16 @@ import numpy as np
 
 from driftline.blocks.block import Block
 from driftline.blocks.columns import Column, from_columns
-from driftline.blocks.flatten import scalar
+from driftline.blocks.flatten import CONTAINERS, scalar
 from driftline.errors import RecordError
 from driftline.settings.records import FieldSettings
+
+
+class NestedColumn(RecordError):
+    """A column holds lists or objects, so its table must be read record by record."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__("malformed", f"The column {name!r} holds lists or objects.")
 
 
 def from_table(table: Any, names: FieldSettings, stream: str) -> Block:
@@ -33,6 +40,11 @@ def from_named_arrays(arrays: list[tuple[str, Any]], names: FieldSettings, strea
     return from_columns(found, max(lengths, default=0), names, stream)
 
 
+def records_of(arrays: list[tuple[str, Any]]) -> Iterator[dict[str, Any]]:
+    columns = {name: array.to_pylist() if hasattr(array, "to_pylist") else array for name, array in arrays}
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+
 def label_column(labels: Any) -> Any:
     """The labels that are given beside a table, as one column."""
     if isinstance(labels, str | bytes) or not isinstance(labels, Iterable | Sized):
@@ -48,11 +60,17 @@ def label_column(labels: Any) -> Any:
 def is_table(data: object) -> bool:
     if isinstance(data, np.ndarray):
         return not (data.size and isinstance(data.flat[0], dict))
+    if isinstance(data, list):
+        return bool(data) and all(type(row) in (list, tuple, np.ndarray) for row in data)
     return hasattr(data, "columns") or hasattr(data, "__arrow_c_stream__")
 
 
 def named_arrays(table: Any) -> list[tuple[str, Any]]:
     """A table's columns. Those of a plain array are named x0, x1 and so on, as in scikit-learn."""
+    if isinstance(table, list):
+        if len(set(map(len, table))) > 1:
+            raise RecordError("malformed", "The rows differ in length.")
+        return [(f"x{place}", column) for place, column in enumerate(zip(*table, strict=True))]
     if isinstance(table, np.ndarray):
         if table.dtype.names:
             return [(name, table[name]) for name in table.dtype.names]
@@ -75,14 +93,14 @@ def _columns(
         return
     arrow = sys.modules.get("pyarrow")
     if arrow is None or not isinstance(array, arrow.Array | arrow.ChunkedArray):
-        yield name, _from_sequence(array, name in exact)
+        yield name, _from_sequence(name, array, name in exact)
         return
     array = array.combine_chunks() if isinstance(array, arrow.ChunkedArray) else array
     if arrow.types.is_struct(array.type):
         for field, child in zip(array.type, array.flatten(), strict=True):
             yield from _columns(f"{name}.{field.name}", child, exact, ignore)
     elif arrow.types.is_nested(array.type):
-        raise RecordError("malformed", f"The column {name!r} holds lists or maps. Pass its rows as dicts.")
+        raise NestedColumn(name)
     else:
         yield name, _from_arrow(arrow, array, name in exact)
 
@@ -110,7 +128,9 @@ def arrow_numbers(array: Any, kind: Any, null: float) -> Any:
     return np.where(valid, numbers, kind(null))
 
 
-def _from_sequence(values: Any, exact: bool) -> Column:
+def _from_sequence(name: str, values: Any, exact: bool) -> Column:
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.tolist()
     is_numpy = isinstance(getattr(values, "dtype", None), np.dtype)
     if is_numpy and values.dtype.kind in ("f" if exact else "fiu"):
         return Column(np.asarray(values, np.float64))
@@ -120,5 +140,7 @@ def _from_sequence(values: Any, exact: bool) -> Column:
     if hasattr(values, "factorize") and not is_numpy:
         codes, distinct = values.factorize()
         return Column(None, codes.astype(np.int32), list(map(scalar, distinct)))
+    if any(issubclass(kind, CONTAINERS) for kind in set(map(type, values))):
+        raise NestedColumn(name)
     cells = list(map(scalar, values))
     return (Column.of_exact if exact else Column.of)(cells, set(map(type, cells)))
