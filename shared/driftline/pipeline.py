@@ -1,6 +1,7 @@
 """The whole pipeline for one stream, in one process and with no broker."""
 
 import dataclasses
+import datetime
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -32,6 +33,8 @@ from driftline.verdict import Event
 
 _BLOCK_ROWS = 4096
 _KEPT_EVENTS = 1000
+
+Time = float | datetime.datetime
 
 
 class Results(NamedTuple):
@@ -68,17 +71,17 @@ class Pipeline:
         return pipeline
 
     @overload
-    def process(self, data: Mapping[str, Any], *, timestamp: float | None = None) -> Prediction | None: ...  # type: ignore[overload-overlap]
+    def process(self, data: Mapping[str, Any], *, timestamp: Time | None = None) -> Prediction | None: ...  # type: ignore[overload-overlap]
 
     @overload
-    def process(self, data: object, labels: Any = None, *, timestamp: float | None = None) -> Results: ...
+    def process(self, data: object, labels: Any = None, *, timestamp: Time | None = None) -> Results: ...
 
-    def process(self, data: Any, labels: Any = None, *, timestamp: float | None = None) -> Any:
+    def process(self, data: Any, labels: Any = None, *, timestamp: Time | None = None) -> Any:
         """Take one record, or a batch: dictionaries, a data frame, an Arrow table or a 2-D array.
 
         One record gives its Prediction, or raises RecordError; a late label gives None. A batch gives
-        Results. `labels` are for a table that has no label column. `timestamp`, in seconds, is when the
-        rows arrived: without it, waiting records are bounded by count alone.
+        Results. `labels` are for a table that has no label column. `timestamp`, a datetime or seconds,
+        is when the rows arrived: without it, waiting records are bounded by count alone.
         """
         if type(data) is dict or isinstance(data, Mapping):
             if labels is not None:
@@ -97,7 +100,7 @@ class Pipeline:
             sorted(refused, key=lambda rejection: rejection.offset or 0),
         )
 
-    def add_label(self, id: Cell, label: Label, *, timestamp: float | None = None) -> None:
+    def add_label(self, id: Cell, label: Label, *, timestamp: Time | None = None) -> None:
         """Give the label of the record with this id, whether that record has come yet or not."""
         if any(plain(scalar(value), "label", "An id or label") is None for value in (id, label)):
             raise RecordError("label", "A late label needs both an id and a label.")
@@ -153,7 +156,7 @@ class Pipeline:
         self._reader = RecordReader(drift.stream, drift.encoder.names, drift.encoder.limits)
         self._rows = RowEncoder(drift.encoder, self._reader)
 
-    def _process_one(self, record: Any, timestamp: float | None) -> Prediction | None:
+    def _process_one(self, record: Any, timestamp: Time | None) -> Prediction | None:
         try:
             return self._process_row(record, timestamp)
         except Declined:
@@ -167,9 +170,9 @@ class Pipeline:
             raise RecordError(rejections[0].code, rejections[0].reason)
         return next(iter(predictions), None)
 
-    def _process_row(self, record: Any, timestamp: float | None) -> Prediction | None:
+    def _process_row(self, record: Any, timestamp: Time | None) -> Prediction | None:
         drift, learner = self.drift, self.learner
-        milliseconds = NO_TIME if timestamp is None else round(1000 * timestamp)
+        milliseconds = NO_TIME if timestamp is None else _milliseconds(timestamp)
         if drift.error is not None or learner.error is not None:
             raise Declined
         if self._rows.encoder is not drift.encoder:
@@ -216,9 +219,20 @@ class Pipeline:
             start += len(chunk)
 
 
-def _timed(block: Block, timestamp: float | None) -> Block:
+def _milliseconds(timestamp: Time) -> int:
+    try:
+        seconds = timestamp.timestamp() if isinstance(timestamp, datetime.datetime) else timestamp
+        milliseconds = round(1000 * seconds)
+    except (TypeError, ValueError, OverflowError):
+        milliseconds = -1
+    if not 0 <= milliseconds < 2**63:
+        raise RecordError("malformed", f"The timestamp {timestamp!r} is no datetime or seconds since 1970.")
+    return milliseconds
+
+
+def _timed(block: Block, timestamp: Time | None) -> Block:
     if timestamp is not None:
-        block.timestamps = np.full(len(block), round(1000 * timestamp))
+        block.timestamps = np.full(len(block), _milliseconds(timestamp))
     return block
 
 

@@ -247,3 +247,13 @@ def test_a_list_of_rows_or_a_masked_array_is_the_plain_array(form):
     labels, features[::3, 0] = features[:, 0] > 0.5, np.nan
     expected = list(Pipeline().process(features, labels).predictions)
     assert list(Pipeline().process(form(features), labels).predictions) == expected
+
+
+def test_a_timestamp_may_be_a_datetime_and_a_bad_one_changes_nothing():
+    pipeline, start = Pipeline(), datetime.datetime(2026, 1, 1, tzinfo=datetime.UTC)
+    pipeline.process([{"id": 1, "u": 1}], timestamp=start)
+    for bad in (float("nan"), pd.NaT, "2026-01-01", 1.7e18):
+        with pytest.raises(RecordError, match="The timestamp"):
+            pipeline.add_label(1, "a", timestamp=bad)
+    pipeline.add_label(1, "a", timestamp=start.timestamp() + 90)
+    assert pipeline.status().drift.labels.delay_seconds == 90
