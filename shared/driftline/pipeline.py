@@ -61,6 +61,8 @@ class Pipeline:
     """
 
     def __init__(self, settings: Settings | None = None, stream: str = "default", **fields: Any) -> None:
+        if not isinstance(settings, Settings | None):
+            raise SettingsError(f"Expected Settings, as load_settings gives, not {type(settings).__name__}.")
         settings = _with_fields(settings or Settings(), fields)
         self._attach(DriftStage.new(stream, settings), LearnerStage.new(stream, settings))
 
@@ -241,6 +243,11 @@ def _with_fields(settings: Settings, fields: dict[str, Any]) -> Settings:
     for name, value in fields.items():
         if name not in defaults:
             raise SettingsError(f"Unknown field setting {name}; the choices are {', '.join(defaults)}.")
-        if isinstance(defaults[name], tuple):
-            fields[name] = (value,) if isinstance(value, str) else tuple(value)
+        # Names are text, though a data frame's columns may be numbered.
+        if value is None:
+            fields[name] = defaults[name]
+        elif isinstance(defaults[name], tuple):
+            fields[name] = tuple(map(str, [value] if isinstance(value, str | int) else value))
+        else:
+            fields[name] = str(value)
     return dataclasses.replace(settings, records=dataclasses.replace(settings.records, **fields))

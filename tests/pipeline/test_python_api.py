@@ -257,3 +257,15 @@ def test_a_timestamp_may_be_a_datetime_and_a_bad_one_changes_nothing():
             pipeline.add_label(1, "a", timestamp=bad)
     pipeline.add_label(1, "a", timestamp=start.timestamp() + 90)
     assert pipeline.status().drift.labels.delay_seconds == 90
+
+
+def test_numbered_columns_are_named_by_their_numbers():
+    pipeline = Pipeline(label=2, ignore=[1], categories=None)
+    pipeline.process(pd.DataFrame(base(50)).set_axis(range(3), axis=1))
+    assert pipeline.status().drift.encoder.schema.features == ("0",)
+    assert pipeline.status().learner.scores.learner.scored == 50
+
+
+def test_a_path_in_place_of_settings_is_refused_by_name():
+    with pytest.raises(SettingsError, match="load_settings"):
+        Pipeline("driftline.toml")
