@@ -18,7 +18,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
     try:
-        with draft.open("xb") as file:
+        created = draft.open("xb")
+    except OSError as error:
+        error.filename = str(path)  # The draft's name would mean nothing to the user.
+        raise
+    try:
+        with created as file:
             if path.exists():
                 draft.chmod(path.stat().st_mode)
             yield file

@@ -269,3 +269,8 @@ def test_numbered_columns_are_named_by_their_numbers():
 def test_a_path_in_place_of_settings_is_refused_by_name():
     with pytest.raises(SettingsError, match="load_settings"):
         Pipeline("driftline.toml")
+
+
+def test_saving_into_an_absent_folder_names_the_file_that_was_asked_for(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"absent.model'$"):
+        Pipeline().save(tmp_path / "absent" / "model")
