@@ -147,7 +147,7 @@ def test_numbered_or_unnamed_columns_still_make_a_header(file, header):
     assert [each["label"] for each in read(file(header + "\n" + "".join(ROWS))).records] == ["lo", "hi"] * 4
 
 
-@pytest.mark.parametrize("cell", ["1.5 kg", "$3.20", "12%", "01/02/2024", "31 Jan 2024"])
+@pytest.mark.parametrize("cell", ["1.5 kg", "($3)", "01/02/2024", "31 Jan 2024"])
 def test_quantities_and_local_dates_that_stay_text_are_pointed_out(file, cell):
     assert repr(cell) in read(file(f"x,label\n{cell},a\n{cell},b\n")).notes[0]
 
@@ -201,3 +201,24 @@ def test_the_label_column_is_the_one_asked_for_or_usually_named_or_last(file, he
 def test_a_label_column_that_is_not_there_gets_a_suggestion(file):
     with pytest.raises(DriftlineError, match="Did you mean 'city'"):
         read(file(CLEAN), label="cityy")
+
+
+@pytest.mark.parametrize(
+    "cell, meaning",
+    [
+        ("70.7%", 0.707),
+        ("-12,5 %", -0.125),
+        ("$1,234.50", 1234.5),
+        ("-$3.20", -3.2),
+        ("($3.20)", -3.2),
+        ("£ 7", 7),
+        ("1.234,50\u00a0€", 1234.5),
+        ("$5-10", "$5-10"),
+        ("$5%", "$5%"),
+        ("$$", "$$"),
+    ],
+)
+def test_percentages_and_money_as_a_spreadsheet_saves_them_are_numbers(file, cell, meaning):
+    result = read(file(f"x;label\n{cell};a\n{cell};b\n"))
+    assert [each["x"] for each in result.records] == [meaning] * 2
+    assert result.notes == []

@@ -1,5 +1,6 @@
 """What the text of one cell means. `columns` does the same for a column at a time, faster."""
 
+import decimal
 import math
 import re
 import unicodedata
@@ -14,7 +15,9 @@ MAX_EXACT = 2.0**53
 
 _BOOLEANS = {"true": True, "false": False}
 _OTHER_MARK: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
-_NUMBER_LIKE = re.compile(r"[-+(−－]?[\d.,][-+\d.,．eE\s'’)]*")
+_CURRENCY = "[$€£¥₹]"
+_NUMBER_LIKE = re.compile(rf"[-+(−－]?(?:{_CURRENCY}\s*[-(]?)?[\d.,][-+\d.,．eE\s'’)]*(?:%|{_CURRENCY})?")
+_CURRENCY_SIGN = re.compile(rf"{_CURRENCY} *| ?{_CURRENCY}$")
 _ACCOUNTING = re.compile(r"\(([\d., ]*[.,]\d+)\)|([\d., ]*[.,]\d+)-")
 
 
@@ -40,9 +43,17 @@ def read_cell(text: str, mark: DecimalMark = ".") -> Cell:
 
 
 def read_number(text: str, mark: DecimalMark) -> float | None:
-    """The number that `text` spells with this decimal mark, if any."""
+    """The number that `text` spells with this decimal mark, if any; spreadsheets save `12%` and `$5` so."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    if text.endswith("%"):
+        percentage = _read_bare(text[:-1].rstrip(), mark)
+        # Dividing by 100 would round differently from the fraction as it is written.
+        return None if percentage is None else float(decimal.Decimal(repr(percentage)).scaleb(-2))
+    return _read_bare(_CURRENCY_SIGN.sub("", text, count=1), mark)
+
+
+def _read_bare(text: str, mark: DecimalMark) -> float | None:
     if negative := _ACCOUNTING.fullmatch(text):
         text = "-" + (negative[1] or negative[2])
     if not _NUMBERS[mark].fullmatch(text):

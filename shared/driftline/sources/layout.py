@@ -17,7 +17,7 @@ _SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 30
 _ENOUGH_EVIDENCE = 200
 _READ_AS_TEXT = {
-    re.compile(r"[$€£¥] ?-?[\d.,]+|-?[\d,]++(\.\d+)?( [^\d\s]{1,6}|%)|\(\d+\)|\d+-"): "Write bare numbers.",
+    re.compile(r"-?[\d,]++(\.\d+)? [^\d\s]{1,6}|\$?\(\$?[\d,]+\)|\d+-"): "Write bare numbers.",
     re.compile(r"(\d{1,4}[/.]\d\d?[/.]\d{1,4}|\d\d?[ -]\w{3}[ -]\d{4})( .*)?"): "Write dates as 2024-01-31.",
 }
 
