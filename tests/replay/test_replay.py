@@ -193,3 +193,16 @@ def test_explain_shows_the_same_model_for_a_file_and_for_what_its_replay_saved(
         *explanation["importances"],
     ):
         assert part in text
+
+
+@pytest.mark.parametrize("answer, noted", [(lambda u: u, True), (round, True), (lambda u: u > 0.5, False)])
+def test_predictions_that_are_not_classes_are_pointed_out(driftline, csv_file, inverting, answer, noted):
+    records = [each | {"label": each["u"] > 0.4, "prediction": answer(each["u"])} for each in inverting[:99]]
+    notes = driftline("replay", csv_file(records), "--json").json["notes"]
+    assert ["none of the classes" in note for note in notes] == [True] * noted
+
+
+def test_a_label_that_may_mean_missing_is_pointed_out(driftline, csv_file, inverting):
+    records = [each | {"label": "NA"} if each["v"] < 0.3 else each for each in inverting[:99]]
+    [note] = driftline("replay", csv_file(records), "--json").json["notes"]
+    assert "'NA' is a class" in note

@@ -5,10 +5,14 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+import orjson
+
 from driftline.blocks.rejection import Rejection
 from driftline.encoding.encoder import EncoderStatus
 from driftline.scoring.scores import ModelScores, Scores
 from driftline_cli.replay.engine import EventMessage
+
+_MISSING_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "null", "?")
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,20 @@ def data_notes(status: EncoderStatus) -> list[str]:
     spellings = Counter(map(_bare, labels))
     if alike := [label for label in labels if spellings[_bare(label)] > 1]:
         notes.append(f"Labels that look alike are separate classes: {', '.join(map(repr, alike[:8]))}.")
+    if gaps := [label for label in labels if label.casefold() in _MISSING_WORDS]:
+        notes.append(f"The label {gaps[0]!r} is a class. If it means that there is no label, leave it empty.")
     return notes
+
+
+def user_model_notes(user: ModelScores | None) -> list[str]:
+    """Why the user's model scores so badly, if its answers are not classes at all."""
+    if user is None or (strangers := int(user.confusion[:, -1].sum())) <= user.scored / 2:
+        return []
+    classes = ", ".join(orjson.dumps(label).decode() for label in user.classes[:8])
+    return [
+        f"{strangers:,} of your model's {user.scored:,} predictions are none of the classes ({classes}), "
+        "and count as wrong. A prediction must be written as the label is, not as a score or a code."
+    ]
 
 
 def _bare(label: str) -> str:

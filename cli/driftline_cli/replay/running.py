@@ -19,7 +19,7 @@ from driftline.sources.source import Piece, Source
 from driftline_cli.replay import shaping
 from driftline_cli.replay.engine import Engine
 from driftline_cli.replay.in_process import InProcess
-from driftline_cli.replay.outcome import Outcome, data_notes, rejection_text
+from driftline_cli.replay.outcome import Outcome, data_notes, rejection_text, user_model_notes
 from driftline_cli.replay.outputs import Output, check_outputs, open_output
 from driftline_cli.replay.progress import progress_bar
 from driftline_cli.replay.recorder import Recorder
@@ -121,7 +121,8 @@ def _outcome(
     if not recorder.records:
         cause = f" All {recorder.rejected:,} rows were rejected; {rejections[0]}" if rejections else ""
         raise DriftlineError(f"{source.name} has no records.{cause}")
-    notes = source.notes + data_notes(engine.encoder.status())
+    scores = engine.gauges().scores
+    notes = source.notes + data_notes(engine.encoder.status()) + user_model_notes(scores.user)
     if request.label_delay and (expired := engine.encoder.join.status(recorder.records).expired):
         notes.append(f"{expired:,} record(s) could not wait that long for a label: see labels.max_pending.")
     return Outcome(
@@ -132,7 +133,7 @@ def _outcome(
         records=recorder.records,
         rejected=recorder.rejected,
         rejections=rejections,
-        scores=engine.gauges().scores,
+        scores=scores,
         events=recorder.events,
         seconds=seconds,
         notes=notes,
