@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+from pyarrow.compute import cast
 
 from driftline.arrays import F64
 from driftline.blocks.columns import Column
@@ -29,8 +30,8 @@ def _plain_numbers(texts: pa.StringArray, mark: DecimalMark) -> F64 | None:
         data = pa.py_buffer(data.to_pybytes().translate(_SWAP_MARKS))
         texts = pa.Array.from_buffers(pa.string(), len(texts), [validity, offsets, data])
     try:
-        texts[:_PROBE_ROWS].cast(pa.float64())
-        numbers: F64 = arrow_numbers(texts.cast(pa.float64()), np.float64, np.nan)
+        cast(texts[:_PROBE_ROWS], pa.float64())
+        numbers: F64 = arrow_numbers(cast(texts, pa.float64()), np.float64, np.nan)
     except pa.ArrowInvalid:
         return None
     ordinary = np.count_nonzero(np.abs(numbers) < MAX_EXACT) + texts.null_count == len(texts)
