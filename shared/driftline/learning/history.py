@@ -29,6 +29,10 @@ class History(NamedTuple):
             kept = self.latest(KEPT)
             self.values[:KEPT], self.labels[:KEPT], self.size[0] = kept.values, kept.labels, KEPT
 
+    def replace_latest(self, count: int, rows: Rows) -> None:
+        kept = self.latest()[: max(self.size[0] - count, 0)].followed_by(rows).last(KEPT)
+        self.values[: len(kept)], self.labels[: len(kept)], self.size[0] = kept.values, kept.labels, len(kept)
+
     def widened(self, width: int) -> "History":
         """With further features, which are missing so far."""
         added = np.full((len(self.values), width - self.values.shape[1]), np.nan)

@@ -16,6 +16,7 @@ from driftline.fuzzy import StreamRules
 from driftline.lanes import padded
 from driftline.learning import choquet, columns, fusion, history, loop, panel, window
 from driftline.learning.answers import NO_RULE, Answers
+from driftline.learning.backlog import Backlog
 from driftline.learning.columns import Focus
 from driftline.learning.ensemble import Ensemble
 from driftline.learning.fusion import Fusion
@@ -51,6 +52,7 @@ class Learner:
     past: PastConcepts = field(default_factory=PastConcepts)
     focus: Focus = field(default_factory=Focus)
     rota: Rota = field(default_factory=Rota)
+    backlog: Backlog = field(default_factory=Backlog)
     usual_importances: F64 = field(default_factory=lambda: np.zeros(MEMBERS))
     age: int = 0
     """Labels of the present concept, as of the last review."""
@@ -72,8 +74,7 @@ class Learner:
         answers = Answers(choices[0], probabilities, choices[1], self.rules.sentences)
         rows = (np.ascontiguousarray(batch.values, np.float64), batch.records, batch.asks, batch.labels)
         row, first_rule, revision = 0, 0, self.rules.revision
-        for verdict in (*verdicts, None):
-            stop = size if verdict is None else verdict.row + 1
+        for stop, cause in _pauses(verdicts, self.backlog.bursts(batch.asks), size):
             while row < stop and self.ensemble:
                 if self.rules.revision != revision:
                     first_rule, revision = len(answers.sentences), self.rules.revision
@@ -86,8 +87,12 @@ class Learner:
                     answers.rules[start:row] += first_rule * (answers.rules[start:row] != NO_RULE)
                 if not self.budget:
                     self._review(self.ensemble)
-            if verdict and verdict.fresh_labels and self.settings.use_verdicts and self.ensemble:
-                self._refit(self.ensemble, verdict.fresh_labels)
+            if isinstance(cause, slice):
+                self.backlog.add(batch, cause)
+                if stop < size and (burst := self.backlog.close()):
+                    self._relearn(*burst)
+            elif cause and cause.fresh_labels and self.settings.use_verdicts and self.ensemble:
+                self._refit(self.ensemble, cause.fresh_labels)
         return answers
 
     def probabilities(self, schema: Schema, values: F64) -> F32:
@@ -126,10 +131,12 @@ class Learner:
         older, self.schema, self._parts = self.schema, schema, None
         if len(schema.features) > len(older.features):
             self.history = self.history.widened(len(schema.features))
+            self.backlog.widen(len(schema.features))
         retyped = [index for index, was in enumerate(older.categorical) if was != schema.categorical[index]]
         classes = len(schema.classes)
         if retyped:
             self.history.values[:, retyped] = np.nan
+            self.backlog.clear()
             self._start_rules_over(self.history.latest(self.age))
         if classes and (retyped or not self.ensemble or padded(classes) > padded(self.ensemble.classes)):
             self.past.clear()
@@ -173,6 +180,14 @@ class Learner:
             self.focus.start_over()
         panel.mark_change(ensemble.panel, len(fresh))
         ensemble.replay(self._assemble(ensemble), fresh)
+        self._start_period()
+
+    def _relearn(self, rows: Rows, labels: int) -> None:
+        """Learn `rows` in place of the latest `labels`, whose order and any verdict on them were misleading."""
+        self.history.replace_latest(labels, rows)
+        self.age, self.budget = max(self.age + self.period - self.budget, len(rows)), 0
+        self._start_rules_over(self.history.latest(self.age))
+        self._rebuild()
         self._start_period()
 
     def _rebuild(self) -> None:
@@ -219,3 +234,13 @@ class Learner:
             order = np.argsort(-view.information, kind="stable")
             useful = view.columns[order[view.relevance[order] > 0.9]].tolist()
         return list(dict.fromkeys(self.reduct.selected + useful))[:_RULE_FEATURES]
+
+
+def _pauses(
+    verdicts: Sequence[Verdict], bursts: list[slice], size: int
+) -> list[tuple[int, Verdict | slice | None]]:
+    """In order, the rows before which the kernel must pause, and why; last, the end of the batch."""
+    if not verdicts and not bursts:
+        return [(size, None)]
+    pauses = [*((each.row + 1, each) for each in verdicts), *((each.stop, each) for each in bursts)]
+    return [*sorted(pauses, key=lambda pause: pause[0]), (size, None)]

@@ -1,0 +1,76 @@
+"""Puts a burst of late labels back in record order, if it came grouped by class.
+
+A nightly job may send every fraud case and then every legitimate one. Members that follow the latest
+labels would then answer with the last class until the next burst.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from driftline.arrays import I64, Flags
+from driftline.batch import Batch
+from driftline.learning.history import KEPT, ROOM
+from driftline.tables.grouping import came_grouped
+from driftline.tables.rows import Rows
+
+_SHORT = 32
+"""So many labels in a row are no burst yet, and are not copied."""
+_BURST = re.compile(b"\0{%d,}" % _SHORT)
+_HARMFUL = 200
+"""The members get over a shorter burst at less cost than starting anew."""
+
+
+@dataclass(slots=True)
+class Backlog:
+    run: int = 0
+    """Late labels since the last record, counted up to _SHORT."""
+    added: int = 0
+    size: int = 0
+    rows: Rows = field(default_factory=Rows)
+    """The burst's newest records, in the order of their labels; the first `size` are in use."""
+    records: I64 = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    def bursts(self, asks: Flags) -> list[slice]:
+        """The rows of the next batch that belong to each burst. One that ends with the batch may go on."""
+        before, flags = self.run, bytes(self.run) + asks.tobytes()
+        self.run = min(len(flags) - 1 - flags.rfind(1), _SHORT)
+        if len(flags) < _SHORT:
+            return []
+        return [slice(each.start() + _SHORT - before, each.end() - before) for each in _BURST.finditer(flags)]
+
+    def add(self, batch: Batch, span: slice) -> None:
+        start, room = span.start, KEPT + ROOM
+        while start < span.stop:
+            if not self.added:
+                self.rows = Rows(np.zeros((room, batch.values.shape[1])), np.zeros(room, np.int32))
+                self.records = np.zeros(room, np.int64)
+            count = min(span.stop - start, room - self.size)
+            self._put(self.size, Rows(batch.values, batch.labels), batch.records, slice(start, start + count))
+            start, self.added = start + count, self.added + count
+            if self.size == room:
+                self._put(
+                    0, self.rows, self.records, np.sort(np.argsort(self.records, kind="stable")[-KEPT:])
+                )
+
+    def close(self) -> tuple[Rows, int] | None:
+        """End the burst. If it was grouped, give its newest rows in record order, and its length."""
+        rows, order = self.rows[: self.size], np.argsort(self.records[: self.size], kind="stable")
+        length = _SHORT + self.added
+        self.clear()
+        if length < _HARMFUL or not came_grouped(rows.labels, rows.labels[order]):
+            return None
+        return Rows(rows.values[order], rows.labels[order]).last(KEPT), length
+
+    def widen(self, width: int) -> None:
+        self.rows = self.rows.followed_by(Rows(np.empty((0, width))))
+
+    def clear(self) -> None:
+        self.added, self.size, self.rows, self.records = 0, 0, Rows(), np.zeros(0, np.int64)
+
+    def _put(self, place: int, rows: Rows, records: I64, chosen: slice | I64) -> None:
+        self.size = place + len(records[chosen])
+        span = slice(place, self.size)
+        self.rows.values[span], self.rows.labels[span] = rows.values[chosen], rows.labels[chosen]
+        self.records[span] = records[chosen]
