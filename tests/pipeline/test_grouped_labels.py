@@ -45,4 +45,13 @@ def test_a_burst_longer_than_the_history_is_relearned_the_same_across_splits_and
         pieces += pipeline.process(rows[start + 40 : start + 800]).predictions
         pipeline = Pipeline.from_bytes(pipeline.to_bytes())
     assert pieces == list(Pipeline().process(rows).predictions)
-    assert pipeline.status().learner.recent.learner.accuracy > 0.9
+    # The first third is predicted before any label.
+    assert pipeline.status().learner.scores.learner.accuracy > 0.9 * 2 / 3
+
+
+@pytest.mark.parametrize("first", [False, True])
+@pytest.mark.parametrize("burst", [100, 1000])
+def test_grouped_labels_raise_an_event_only_if_the_rule_changes(burst, first):
+    assert not after(nightly(burst, first)).events
+    [event] = after(nightly(burst, first, change=5000)).events
+    assert 5000 < event.record < 6000

@@ -183,7 +183,7 @@ class Learner:
         self._start_period()
 
     def _relearn(self, rows: Rows, labels: int) -> None:
-        """Learn `rows` in place of the latest `labels`, whose order and any verdict on them were misleading."""
+        """Learn `rows` in place of the latest `labels`, whose order misled the members and detectors."""
         self.history.replace_latest(labels, rows)
         self.age, self.budget = max(self.age + self.period - self.budget, len(rows)), 0
         self._start_rules_over(self.history.latest(self.age))
@@ -242,5 +242,6 @@ def _pauses(
     """In order, the rows before which the kernel must pause, and why; last, the end of the batch."""
     if not verdicts and not bursts:
         return [(size, None)]
-    pauses = [*((each.row + 1, each) for each in verdicts), *((each.stop, each) for each in bursts)]
+    pauses: list[tuple[int, Verdict | slice | None]] = [(each.row + 1, each) for each in verdicts]
+    pauses += [(each.stop, each) for each in bursts]
     return [*sorted(pauses, key=lambda pause: pause[0]), (size, None)]

@@ -16,6 +16,7 @@ from driftline.detectors.probe.linear import FOLDS
 from driftline.detectors.probe.model import OWN_PARTITIONS, PROBE, UNJUDGED, USER, Outcomes
 from driftline.detectors.rough import Table
 from driftline.detectors.window import Window
+from driftline.tables.grouping import came_grouped
 
 SPAN = 2304
 """Labels that the tests look back over."""
@@ -194,7 +195,9 @@ class SequentialDetector:
             pause = min(max(self.fitted - self.born, _FIT_AGES[0]), _FIT_AGES[1])
             self._fit_within(max(self.fitted + pause - self.tested, 0))
         places = self._concept_places()
-        alarm = watch.examine(self.outcomes, places, self.window.records[places] >= self.user_since)
+        labels, arrived = self.window.labels[places], self.window.places(self.tested, len(places))
+        grouped = labels if came_grouped(self.window.labels[arrived], labels) else None
+        alarm = watch.examine(self.outcomes, places, self.window.records[places] >= self.user_since, grouped)
         if alarm is None:
             return None
         fresh, started = len(places) - alarm.split, int(self.window.records[places[alarm.split]])

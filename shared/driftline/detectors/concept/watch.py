@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.arrays import F32, F64, I16, I64, U8, Flags
+from driftline.arrays import F32, F64, I16, I32, I64, U8, Flags
 from driftline.detectors.budget import direction_threshold, region_threshold
 from driftline.detectors.concept.evidence import Errors, Finding
 from driftline.detectors.concept.partitions import DIRECTION_SHARE, partitions
 from driftline.detectors.concept.screen import ANY_SIDE, Screen
 from driftline.detectors.concept.turn import MAX_DIRECTIONS
-from driftline.detectors.probe.model import NEIGHBOUR, PROBE, UNJUDGED, USER, Outcomes, Probe
+from driftline.detectors.probe.model import NEIGHBOUR, PROBE, STRATA, UNJUDGED, USER, Outcomes, Probe
 from driftline.tables.rows import Rows
 from driftline.verdict import Signal
 
@@ -74,14 +74,22 @@ class Watch:
             outcomes,
         )
 
-    def examine(self, outcomes: Outcomes, places: I64, user_counts: Flags) -> Alarm | None:
-        """Run the test whose statistic is furthest past its bar, on the rows at `places`."""
+    def examine(
+        self, outcomes: Outcomes, places: I64, user_counts: Flags, grouped: I32 | None
+    ) -> Alarm | None:
+        """Run the test whose statistic is furthest past its bar, on the rows at `places`.
+
+        `grouped` holds their labels if these came class by class. The newest records then lack some
+        classes, which looks like a change, so the errors must also have risen within each true class.
+        """
         peaks = self.screen.peaks()
         test = int((peaks - self.bars[:-1]).argmax())
         if peaks[test] <= self.bars[test] or len(places) < _LEAST_ROWS:
             return None
         threshold = self.thresholds[test] * (1 + (_SHORT / len(places)) ** 3)
         found = self._run(test, outcomes, places, user_counts, threshold)
+        if grouped is not None and found.evidence > threshold:
+            found = min(found, _rise_within_classes(outcomes, places, grouped, self.judges[test], threshold))
         if found.evidence <= threshold:
             self._postpone(test, threshold - found.evidence)
             return None
@@ -130,6 +138,12 @@ class Watch:
         if self.free_failures < 0 and shortfall > 0.4 * self.thresholds[test]:
             # Serial dependence inflates all of a judge's statistics, and testing each would take too long.
             self.bars[:-1][self.judges == self.judges[test]] *= _BAR_GROWTH
+
+
+def _rise_within_classes(outcomes: Outcomes, places: I64, labels: I32, judge: int, needed: float) -> Finding:
+    judged = outcomes.strata[places, judge] != UNJUDGED
+    strata = np.where(judged, labels % STRATA, UNJUDGED).astype(np.uint8)
+    return Errors.of(outcomes.errors[places, judge], strata).rise_in(judged, needed)
 
 
 def _caution(persistence: float, rows: int) -> float:
