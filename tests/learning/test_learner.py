@@ -134,3 +134,10 @@ def test_probabilities_are_calibrated():
     answers = Learner().process(stream.batch(), verdicts_after(stream))
     confidence, right = answers.probabilities.max(axis=1), answers.predictions == stream.labels
     assert np.abs(np.bincount((confidence * 10).astype(int), right - confidence)).sum() / len(right) < 0.03
+
+
+def test_a_class_of_one_record_in_two_hundred_is_found():
+    features = np.random.default_rng(0).normal(size=(20_000, 6))
+    rare = features[:, 0] > 2.6
+    wrong = ~hits(Stream(features, rare.astype(int)))
+    assert wrong[3000:].sum() < 0.27 * rare[3000:].sum()

@@ -157,7 +157,7 @@ class Learner:
             self.past.choose(self.history.latest(self.age))
         self.past.note_importance(importances[PAST])
         if self.settings.measure == "learned":
-            self.rota.review(len(rows), self.fusion.learned.worth)
+            self.rota.review(len(rows), self.fusion.learned.worth, self.history.latest().labels)
         self.fusion.learned.worth[:] = 0
         self._admit()
         levels = window.latest(ensemble.panel.window, columns.RECENT)

@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import F32, F64, I64, Flags
+from driftline.arrays import F32, F64, I32, I64, Flags
 from driftline.learning.roster import DISTANT, ECHO, FOREST, MEMBERS, MIDDLE, NETWORK, PAST, TREND
 
 _COSTS = {FOREST: 3.0, DISTANT: 2.0, NETWORK: 1.5, PAST: 1.5, TREND: 1.0, MIDDLE: 0.6}
 """Roughly, microseconds a record on ten features."""
 _PRICE = 2e-4
 """The squared error a label that a member must save for each microsecond."""
+_MIXED = 0.25
+"""Below this impurity of the classes there is less error to save, and the price falls with it."""
+_LEAST_PRICE = _PRICE / 20
 _TRIAL = 512
 _FIRST_REST = 2048
 _LONGEST_REST = 8192
@@ -30,8 +33,13 @@ class Rota:
     judged: F64 = field(default_factory=lambda: np.zeros(MEMBERS))
     """The labels that `worth` was gathered over; both fade."""
 
-    def review(self, labels: int, worth: F32) -> None:
-        """Take the squared error that each member has saved over the latest `labels`."""
+    def review(self, labels: int, worth: F32, recent: I32) -> None:
+        """Take the squared error that each member has saved over the latest `labels`.
+
+        `recent` labels show how rare the classes are.
+        """
+        impurity = 1 - float(np.square(np.bincount(recent) / len(recent)).sum())
+        price = max(_PRICE * min(impurity / _MIXED, 1), _LEAST_PRICE)
         self.worth = self.worth * _FADE + worth[:MEMBERS]
         # The echo mostly repeats the distant neighbours, which hides what they are worth.
         self.worth[DISTANT] += max(worth[ECHO], 0)
@@ -39,7 +47,7 @@ class Rota:
         self.waits -= labels
         for member, cost in _COSTS.items():
             if self.waits[member] <= 0:
-                self._decide(member, self.worth[member] / self.judged[member] / (cost * _PRICE))
+                self._decide(member, self.worth[member] / self.judged[member] / (cost * price))
 
     def _decide(self, member: int, value_for_cost: float) -> None:
         if not self.awake[member]:

@@ -12,6 +12,9 @@ from driftline.learning.view import Point, View
 
 _SMOOTHING = 0.5
 _MEMORY = 1024
+_MIXED = 0.25
+"""Below this impurity of the classes the memory grows, so that it holds enough of the rare ones."""
+_LEAST_FADING = 1 / 16
 PLAIN, SQUARED = range(2)
 
 
@@ -84,7 +87,9 @@ def _set_baseline(model: Bayes, view: View, label: int) -> None:
 def fade(model: Bayes, view: View) -> None:
     """Scale the counts down to the member's memory."""
     labels = vectors.total(model.class_counts)
-    keep = min(single(1), single(_MEMORY) / max(labels, single(1)))
+    impurity = 1 - vectors.dot(model.class_counts, model.class_counts) / max(labels * labels, single(1))
+    memory = single(_MEMORY / min(max(impurity / _MIXED, _LEAST_FADING), 1))
+    keep = min(single(1), memory / max(labels, single(1)))
     model.masses[SQUARED] = (model.masses[SQUARED] + labels - model.masses[PLAIN]) * keep * keep
     model.masses[PLAIN] = labels * keep
     vectors.scale(model.class_counts, keep)
