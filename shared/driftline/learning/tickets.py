@@ -39,7 +39,7 @@ def create(classes: int, trend_width: int) -> Tickets:
         np.zeros((PLACES + 1, trend_width), np.float32),
         np.zeros((PLACES + 1, 4), np.int32),
         np.zeros(PLACES + 1, np.float32),
-        np.zeros(2),
+        np.array([NONE, 0.0]),
     )
 
 
