@@ -2,6 +2,9 @@
 
 Python validates and allocates; a kernel only fills the arrays that it is given. Without numba's
 allocator there is no reference counting, which would otherwise cost more than the arithmetic.
+
+Fast-math stays off. With it, the last bits depend on how LLVM happened to inline, and so differ between
+the process that compiled a kernel and one that loaded it; a recovering worker must repeat them exactly.
 """
 
 import contextlib
@@ -38,8 +41,6 @@ class _Compiler(compiler.Compiler):  # type: ignore[misc]
 
 
 _OPTIONS = {
-    # Everything in fast-math except the promise of no NaN or infinity: NaN marks a missing value.
-    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
     "nogil": True,
     "_nrt": False,

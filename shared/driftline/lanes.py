@@ -99,6 +99,15 @@ def _tag(_: Any, value: Any) -> Any:
     return types.int64(types.float32), build
 
 
+def _multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{WIDTH}f32")
+        return builder.call(function, _operands(context, builder, signature, arguments))
+
+    return Lanes(left, right, addend), build
+
+
 Combine = Callable[[Any, Any, Any], Any]
 
 
@@ -131,7 +140,7 @@ def _across(combine: Combine) -> Any:
 
 
 def _arithmetic(instruction: str) -> Combine:
-    return lambda builder, left, right: getattr(builder, instruction)(left, right, flags=["contract"])
+    return lambda builder, left, right: getattr(builder, instruction)(left, right)
 
 
 def _choice(relation: str) -> Combine:
@@ -160,6 +169,8 @@ store = intrinsic(_store)
 """store(array, index, lanes or number)"""
 repeated = intrinsic(_repeated)
 """repeated(number): the number in every lane."""
+multiply_add = intrinsic(_multiply_add)
+"""multiply_add(a, b, c): a * b + c in one step."""
 minimum = _lanewise(_choice("<"))
 maximum = _lanewise(_choice(">"))
 total: Callable[[Any], float] = _across(_arithmetic("fadd"))

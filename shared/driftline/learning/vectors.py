@@ -14,14 +14,14 @@ _LOWEST_LOGIT = -16.0
 def dot(left: F32, right: F32) -> float:
     sums = lanes.repeated(0)
     for at in range(0, len(left), WIDTH):
-        sums += lanes.load(left, at) * lanes.load(right, at)
+        sums = lanes.multiply_add(lanes.load(left, at), lanes.load(right, at), sums)
     return lanes.total(sums)
 
 
 @subkernel
 def add_scaled(target: F32, source: F32, factor: float) -> None:
     for at in range(0, len(target), WIDTH):
-        lanes.store(target, at, lanes.load(target, at) + lanes.load(source, at) * factor)
+        lanes.store(target, at, lanes.multiply_add(lanes.load(source, at), factor, lanes.load(target, at)))
 
 
 @subkernel

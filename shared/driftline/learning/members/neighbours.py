@@ -53,13 +53,13 @@ def measure(model: Neighbours, view: View, window: Window, point: Point, span: i
         place = window.marks[NEWEST] + age
         first = second = third = fourth = lanes.repeated(1e-9)
         for column in range(len(model.weights)):
-            weight, level = model.weights[column], point.levels[column]
+            weight, shift = model.weights[column], -model.weights[column] * point.levels[column]
             if weight == 0:
                 continue
-            one = lanes.load(levels, (column, place)) * weight - level * weight
-            two = lanes.load(levels, (column, place + WIDTH)) * weight - level * weight
-            three = lanes.load(levels, (column, place + 2 * WIDTH)) * weight - level * weight
-            four = lanes.load(levels, (column, place + 3 * WIDTH)) * weight - level * weight
+            one = lanes.multiply_add(lanes.load(levels, (column, place)), weight, shift)
+            two = lanes.multiply_add(lanes.load(levels, (column, place + WIDTH)), weight, shift)
+            three = lanes.multiply_add(lanes.load(levels, (column, place + 2 * WIDTH)), weight, shift)
+            four = lanes.multiply_add(lanes.load(levels, (column, place + 3 * WIDTH)), weight, shift)
             if view.categorical[column]:
                 mismatch = weight * weight
                 first += lanes.minimum(one * one, mismatch)
@@ -67,10 +67,10 @@ def measure(model: Neighbours, view: View, window: Window, point: Point, span: i
                 third += lanes.minimum(three * three, mismatch)
                 fourth += lanes.minimum(four * four, mismatch)
             else:
-                first += one * one
-                second += two * two
-                third += three * three
-                fourth += four * four
+                first = lanes.multiply_add(one, one, first)
+                second = lanes.multiply_add(two, two, second)
+                third = lanes.multiply_add(three, three, third)
+                fourth = lanes.multiply_add(four, four, fourth)
         lanes.store(keys, age, lanes.tagged(first, age))
         lanes.store(keys, age + WIDTH, lanes.tagged(second, age + WIDTH))
         lanes.store(keys, age + 2 * WIDTH, lanes.tagged(third, age + 2 * WIDTH))
