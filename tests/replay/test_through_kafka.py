@@ -42,7 +42,8 @@ def both_ways(driftline, broker, json_lines):
             results.append(
                 (common(summary, "events"), events, [common(each, *left_out) for each in json_lines("p")])
             )
-        for here, there in zip(*results, strict=True):
+        # One at a time, since pytest would take many minutes to show how two long lists differ.
+        for here, there in zip(*([own, *events, *lines] for own, events, lines in results), strict=True):
             assert here == there
         return summary
 
