@@ -1,15 +1,17 @@
 """What earlier releases wrote still opens."""
 
+import gzip
+
 import pytest
 
-from driftline import Pipeline, Settings
+from driftline import Pipeline, Settings, state
 from driftline.blocks import wire
 from driftline.blocks.block import Block
 from driftline.settings.records import FieldSettings
 from driftline.stages.assessed import Assessed
 from driftline.stages.learner import LearnerStage
 from tests.formats.samples import EVENT, FOLDER, ROWS
-from tests.streams import RECORDS
+from tests.streams import RECORDS, base
 
 
 @pytest.mark.parametrize("version", range(1, wire.VERSION + 1))
@@ -29,3 +31,13 @@ def test_an_assessed_block_of_each_version_opens(version):
     assert [(each.record, each.id) for each in stage.process(assessed)] == [(0, "a"), (1, None), (2, 7)]
     assert assessed.events == [EVENT]
     assert stage.status().scores.user.accuracy == 1
+
+
+@pytest.mark.parametrize("version", range(1, state.FORMAT_VERSION + 1))
+def test_a_model_of_each_version_opens_and_carries_on(version):
+    pipeline = Pipeline.from_bytes(gzip.decompress((FOLDER / f"model-{version}.bin.gz").read_bytes()))
+    assert [pipeline.process({"u": u, "v": 0.5}).prediction for u in (0.05, 0.95)] == ["lo", "hi"]
+    pipeline.add_label("waits", "hi")
+    pipeline.process(base(1000, seed=1))
+    scores = pipeline.status().learner.scores.learner
+    assert scores.scored == 1601 and scores.accuracy > 0.9

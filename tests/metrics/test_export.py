@@ -175,3 +175,10 @@ def test_the_server_answers_health_and_readiness_apart_and_says_when_its_port_is
             serving(metrics, "127.0.0.1", port, **checks),
         ):
             pass
+
+
+def test_a_number_and_its_text_are_two_classes_with_a_series_each():
+    pipeline = Pipeline()
+    pipeline.process([{"x": number % 2, "label": [7, "7"][number % 2]} for number in range(40)])
+    samples = scrape(exporting("learner", {"s": pipeline.learner.status()}), "class_recall")
+    assert {sample.labels["class"] for sample in samples} == {"7", '"7"'}

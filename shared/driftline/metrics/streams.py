@@ -10,6 +10,7 @@ from driftline.metrics.kinds import Distribution, Gauge, Sample
 from driftline.scoring.scores import ModelScores
 from driftline.stages.drift import DriftStatus
 from driftline.stages.learner import LearnerStageStatus
+from driftline.stages.predictions import label_names
 
 DETAILED_STREAMS = 100
 SERIES_PER_DETAIL = 20
@@ -110,9 +111,10 @@ def _learner_details(status: LearnerStageStatus) -> Iterator[Sample]:
     for member, importance in status.learner.importances.items():
         yield learner.IMPORTANCE, (member,), importance
     for model, scores in _models(status):
-        for score in heapq.nlargest(SERIES_PER_DETAIL, scores.per_class, key=lambda score: score.support):
-            yield learner.PRECISION, (model, str(score.label)), score.precision
-            yield learner.RECALL, (model, str(score.label)), score.recall
+        named = zip(label_names(scores.classes), scores.per_class, strict=True)
+        for name, score in heapq.nlargest(SERIES_PER_DETAIL, named, key=lambda each: each[1].support):
+            yield learner.PRECISION, (model, name), score.precision
+            yield learner.RECALL, (model, name), score.recall
 
 
 def _models(status: LearnerStageStatus) -> Iterator[tuple[str, ModelScores]]:
