@@ -114,7 +114,7 @@ def test_constant_verdicts_do_not_mean_constant_mining():
     rules = StreamRules()
     for seed in range(100):
         fed(*market(seed, 200), rules=rules).refit(SCHEMA, *market(seed, 50), range(3))
-    assert 6 <= rules.revision <= 9
+    assert 10 <= rules.revision <= 15
 
 
 def test_a_new_feature_and_a_new_class_get_rules():

@@ -22,7 +22,7 @@ _SAMPLE = 400
 
 
 def _pace() -> Pace:
-    return Pace(first_wait=20, growth=5, longest_wait=6000, price=4000)
+    return Pace(first_wait=20, growth=5, longest_wait=6000, price=2000)
 
 
 def _settings(classes: int) -> MinerSettings:
