@@ -85,7 +85,7 @@ def start_up():
 def _lengths(folder):
     for length in (1000, 50_000, 500_000, 5_000_000):
         yield [f"SEA, {length:,} records", *_replay("sea", "--records", length)]
-    for delay in (100, 1_000_000):
+    for delay in (100, 999_000):
         late = _replay("sea", "--records", 3_000_000, "--label-delay", delay)
         yield [f"SEA, 3,000,000 records, labels {delay:,} late", *late]
     yield [
