@@ -66,11 +66,12 @@ def _running_model(settings: "Settings", stream: str | None) -> "Pipeline":
 
 
 def _local_model(request: "Request", settings: "Settings") -> "Pipeline":
-    from driftline_cli.replay.in_process import is_saved_model, load_model
+    from driftline.pipeline import Pipeline
+    from driftline_cli.replay.in_process import is_saved_model
     from driftline_cli.replay.running import run_replay
 
     if is_saved_model(Path(request.source)):
-        return load_model(Path(request.source))
+        return Pipeline.load(Path(request.source))
     outcome, engine = run_replay(request, settings)
     if outcome.rejected:
         say(f"Rejected {outcome.rejected:,} row(s), such as {outcome.rejections[0]}")

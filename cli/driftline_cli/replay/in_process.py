@@ -9,7 +9,6 @@ from driftline import state
 from driftline.blocks.block import Block
 from driftline.blocks.commands import import_commands
 from driftline.encoding.encoder import Encoder
-from driftline.errors import DriftlineError
 from driftline.pipeline import Pipeline
 from driftline.settings import Settings
 from driftline.stages.warm_up import warm_up
@@ -27,7 +26,7 @@ class InProcess:
             self._pipeline = Pipeline(settings, stream)
             if saved_model is not None:
                 # As a running stream imports one: under today's settings, with the scores starting afresh.
-                for command in import_commands(load_model(saved_model).to_bytes()):
+                for command in import_commands(Pipeline.load(saved_model).to_bytes()):
                     self._pipeline.process_block(Block.of_command(stream, command))
             warm_up()
 
@@ -53,13 +52,6 @@ class InProcess:
 
     def model(self) -> Pipeline:
         return self._pipeline
-
-
-def load_model(path: Path) -> Pipeline:
-    try:
-        return Pipeline.load(path)
-    except OSError as error:
-        raise DriftlineError(f"Cannot read the model {path}: {error.strerror}.") from None
 
 
 def is_saved_model(path: Path) -> bool:
