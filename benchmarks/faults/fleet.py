@@ -7,6 +7,7 @@ import time
 from collections import deque
 
 import orjson
+from confluent_kafka import Producer
 from kafka.admin import ConfigResource, ConfigResourceType
 
 from benchmarks.faults.tampering import Trap, near_sequence_limit
@@ -20,6 +21,7 @@ from driftline.cluster.topics import ensure_topics
 INPUT_PARTITIONS = 2
 STREAMS = 6
 _LABEL_DELAY = 500
+_BURST = 200
 
 
 class Fleet(Deployment):
@@ -88,10 +90,7 @@ class Fleet(Deployment):
 
         wait_for(altered, f"Kafka to reconfigure {topic}")
 
-    def finish_feeding(self, records):
-        """Send the rest at full speed."""
-        self.rate = float("inf")
-        wait_for(lambda: self.sent >= records or not self._feeder.is_alive(), "the producer", 3600)
+    def stop_feeding(self):
         self._feeding.clear()
         self._feeder.join()
 
@@ -110,19 +109,29 @@ class Fleet(Deployment):
 
     def _feed(self):
         streams = [_stream(number) for number in range(STREAMS)]
-        with traffic.plain_producer(self.settings, max_block_ms=300_000) as producer:
-            while self._feeding.is_set():
-                began = time.monotonic()
-                for number, stream in enumerate(streams):
-                    headers = [("driftline-stream", b"stream-%d" % number)]
-                    for value in itertools.chain.from_iterable(itertools.islice(stream, 50)):
-                        last = producer.send(
-                            self.names.records, value, headers=headers, partition=number % INPUT_PARTITIONS
-                        )
-                self.sent += 50 * STREAMS
-                if self.sent % (5000 * STREAMS) == 0:
-                    last.get(timeout=300)
-                time.sleep(max(0, 50 * STREAMS / self.rate - (time.monotonic() - began)))
+        # kafka-python's producer cannot hold the rate on cores that it shares with three brokers.
+        producer = Producer(
+            {
+                "bootstrap.servers": self.settings.kafka.broker,
+                "enable.idempotence": True,
+                "queue.buffering.max.messages": 0,
+                "reconnect.backoff.max.ms": 1000,
+                "log_level": 0,
+            }
+        )
+        while self._feeding.is_set():
+            began = time.monotonic()
+            for number, stream in enumerate(streams):
+                route = {
+                    "partition": number % INPUT_PARTITIONS,
+                    "headers": {"driftline-stream": f"stream-{number}"},
+                }
+                for value in itertools.chain.from_iterable(itertools.islice(stream, _BURST)):
+                    producer.produce(self.names.records, value, **route)
+            self.sent += _BURST * STREAMS
+            producer.poll(0)
+            time.sleep(max(0, _BURST * STREAMS / self.rate - (time.monotonic() - began)))
+        producer.flush()
 
 
 def _stream(number):

@@ -3,6 +3,7 @@
 import itertools
 import logging
 import random
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -29,23 +30,27 @@ GUARDS = {
 
 
 def run_faults(kafka, cluster, logs, *, faults, records, rate, seed, kafka_pause=20.0):
-    """Returns how often each fault took place, the checker's findings, and the logs of any crashes."""
-    settings, done = Settings(kafka=kafka, worker=WORKER), Counter()
+    """Faults and records go on until there have been enough of both.
+
+    Returns how often each fault took place, the checker's findings, and the logs of any crashes.
+    """
+    settings, done, broken = Settings(kafka=kafka, worker=WORKER), Counter(), threading.Event()
 
     def lane(target, choices, rest):
-        chance = random.Random(f"{seed} {target if target in SERVICES else 'kafka'}")
+        victim = target if target in SERVICES else "kafka"
+        chance = random.Random(f"{seed} {victim}")
         # Shuffled rounds, so that every kind comes up.
         rounds = (chance.sample(sorted(choices), len(choices)) for _ in itertools.count())
         for name in itertools.chain.from_iterable(rounds):
             rest()
-            if done.total() >= faults:
+            if broken.is_set() or (done.total() >= faults and fleet.sent >= records):
                 return
             try:
                 if choices[name](fleet, target, chance):
                     done[name] += 1
-                    log.info("%d: %s (%s)", done.total(), name, target if target in SERVICES else "Kafka")
+                    log.info("%d, at record %d: %s (%s)", done.total(), fleet.sent, name, victim)
             except BaseException:
-                done[None] = faults
+                broken.set()
                 raise
 
     with Fleet(settings, logs, rate) as fleet, ThreadPoolExecutor(len(SERVICES) + 1) as pool:
@@ -56,7 +61,7 @@ def run_faults(kafka, cluster, logs, *, faults, records, rate, seed, kafka_pause
         lanes.append(pool.submit(lane, cluster, injuries.OF_KAFKA, lambda: time.sleep(kafka_pause)))
         for each in lanes:
             each.result()
-        fleet.finish_feeding(records)
+        fleet.stop_feeding()
         wait_until_drained(settings, seconds=1800)
     return done, check(settings), fleet.crashes()
 
@@ -70,6 +75,8 @@ def run_without(guard, kafka, logs):
         wait_for(lambda: learner.metric("driftline_records_out_total") > 2000, "the first predictions")
         injuries.OF_WORKERS[fault](fleet, service, random.Random(0))
         fleet.wait_until_working(service)
-        fleet.finish_feeding(fleet.sent + 2000)
+        enough = fleet.sent + 2000
+        wait_for(lambda: fleet.sent >= enough, "more records")
+        fleet.stop_feeding()
         wait_until_drained(settings)
     return check(settings)
