@@ -2,7 +2,6 @@
 
 import time
 
-import numba
 import numpy as np
 
 from benchmarks import public
@@ -10,6 +9,7 @@ from benchmarks.reporting import print_table
 from driftline import Pipeline
 from driftline.blocks.tables import from_table
 from driftline.fuzzy import rule_base
+from driftline.kernels import subkernel, uncached_kernel
 from driftline.learning import fusion, panel, sequence, view
 from driftline.learning.members import bayes, forest, growing, linear, network
 from driftline.learning.roster import DISTANT, ECHO, MEMBERS, MIDDLE, RECENT, TREND
@@ -66,8 +66,8 @@ def _rules(parts, awake, row, label, space):
 
 def _fusion(parts, awake, row, label, space):
     said = parts.sequence.tickets.opinions[-1]
-    leader, total = fusion.integrate(parts.fusion, said, space[0])
-    fusion.learn(parts.fusion, said, space[0], leader, total, label)
+    fusion.integrate(parts.fusion, said, 2, space[0])
+    fusion.learn(parts.fusion, said, 2, space[0], label)
 
 
 STEPS = {
@@ -86,9 +86,9 @@ STEPS = {
 
 
 def _cost(step, member, parts, batch):
-    step = numba.njit(step, _nrt=False)
+    step = subkernel(step)
 
-    @numba.njit(_nrt=False)
+    @uncached_kernel
     def over_rows(parts, awake, values, labels):
         for row in range(len(labels)):
             view.read(parts.panel.concept.row_view, values[row], parts.panel.concept.point)
@@ -104,10 +104,18 @@ def _members(learner, batch):
     reading = _cost(_nothing, RECENT, parts, batch)
     for name, (step, member) in STEPS.items():
         yield [name, f"{_cost(step, member, parts, batch) - reading:.2f}"]
-    own, shop = parts.panel.concept, growing.create(batch.values.shape[1], 8)
-    arguments = (parts.panel.window, own.row_view.gates, shop, parts.panel.seed)
-    regrowing = _microseconds(lambda: [growing.grow(own.forest, 0, *arguments) for _ in range(20)], 20 * 256)
-    yield ["forest, regrowing a tree every 256 labels", f"{regrowing:.2f}"]
+    own, grow = parts.panel.concept, uncached_kernel(growing.grow.py_func)
+    arguments = (
+        own.forest,
+        0,
+        parts.panel.window,
+        own.row_view.gates,
+        parts.scratch.workshop,
+        parts.panel.seed,
+    )
+    grow(*arguments)
+    regrowing = _microseconds(lambda: [grow(*arguments) for _ in range(20)], 20 * 384)
+    yield ["forest, regrowing a tree every 384 labels", f"{regrowing:.2f}"]
 
 
 def main():

@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -33,6 +34,8 @@ def main() -> None:
     # take a fifth of a short replay.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Arrow's own allocator starts by claiming more memory than reading a small file is worth.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

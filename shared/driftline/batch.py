@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
+
 from driftline.arrays import F64, I32, I64, Flags
 
 Label: TypeAlias = str | int | float | bool
 
 NO_CLASS = -1
+UNSEEN_CLASS = -2
+"""A user's prediction that no label has matched so far."""
 NO_SLOT = -1
 MAX_CATEGORIES = 256
 """Category codes stay below this; the last code is the bucket that excess categories share."""
@@ -48,9 +52,20 @@ class Batch:
     labels: I32
     """The class to learn once the row has been predicted, or NO_CLASS."""
     user_predictions: I32
-    """On labelled rows, the class that the user's model gave: NO_CLASS if none, -2 if an unseen one."""
+    """On labelled rows, the class that the user's model gave, UNSEEN_CLASS, or NO_CLASS if it gave none."""
     slots: I32
     """The place that a waiting record holds in the pending store, on its row and its label's; or NO_SLOT."""
+
+    @classmethod
+    def of_records(cls, schema: Schema, values: F64, first: int = 0, labels: I32 | None = None) -> "Batch":
+        """Records numbered from `first`, none of which waits for a label or has a user's prediction."""
+        size = len(values)
+        records, asks, nothing = (
+            np.arange(first, first + size),
+            np.ones(size, np.bool_),
+            np.full(size, -1, np.int32),
+        )
+        return cls(schema, values, records, asks, nothing if labels is None else labels, nothing, nothing)
 
     def __len__(self) -> int:
         return len(self.records)

@@ -2,7 +2,7 @@
 
 The learner's vectors are 8 to 64 long. LLVM's own vectoriser leaves loops that short to its scalar
 remainder, so kernels name the lanes themselves and pad their arrays to a multiple of WIDTH.
-`Lanes` supports + - * with other lanes or a number. Nothing here checks bounds.
+`Lanes` supports + - * / with other lanes or a number. Nothing here checks bounds.
 """
 
 import operator
@@ -108,6 +108,14 @@ def _multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
     return Lanes(left, right, addend), build
 
 
+def _where_above(_: Any, left: Any, right: Any, chosen: Any, otherwise: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first, second, *choices = _operands(context, builder, signature, arguments)
+        return builder.select(builder.fcmp_ordered(">", first, second), *choices)
+
+    return Lanes(left, right, chosen, otherwise), build
+
+
 Combine = Callable[[Any, Any, Any], Any]
 
 
@@ -162,6 +170,7 @@ def _define(operators: list[Any], instruction: str) -> None:
 _define([operator.add, operator.iadd], "fadd")
 _define([operator.sub, operator.isub], "fsub")
 _define([operator.mul, operator.imul], "fmul")
+_define([operator.truediv], "fdiv")
 
 load = intrinsic(_load)
 """load(array, index): the WIDTH values that start there."""
@@ -171,6 +180,8 @@ repeated = intrinsic(_repeated)
 """repeated(number): the number in every lane."""
 multiply_add = intrinsic(_multiply_add)
 """multiply_add(a, b, c): a * b + c in one step."""
+where_above = intrinsic(_where_above)
+"""where_above(a, b, c, d): c in the lanes where a > b, and d in the others."""
 minimum = _lanewise(_choice("<"))
 maximum = _lanewise(_choice(">"))
 total: Callable[[Any], float] = _across(_arithmetic("fadd"))

@@ -104,7 +104,7 @@ class Pipeline:
 
     def add_label(self, id: Cell, label: Label, *, timestamp: Time | None = None) -> None:
         """Give the label of the record with this id, whether that record has come yet or not."""
-        if any(plain(scalar(value), "label", "An id or label") is None for value in (id, label)):
+        if _is_blank(id) or _is_blank(label):
             raise RecordError("label", "A late label needs both an id and a label.")
         self._process_one({self._reader.names.id: id, self._reader.names.label: label}, timestamp)
 
@@ -219,6 +219,10 @@ class Pipeline:
                 block.offsets = start + places
                 yield block
             start += len(chunk)
+
+
+def _is_blank(value: Any) -> bool:
+    return type(value) is not int and plain(scalar(value), "label", "An id or label") is None
 
 
 def _milliseconds(timestamp: Time) -> int:

@@ -88,3 +88,27 @@ def channel_level(readings, span):
     excess = max(fourth - 3 * variance**2 - skew**2 / variance, 0)
     widened = variance + max(skew * change / (3 * variance), 0) + excess * change**2 / (12 * variance**2)
     return span * (1 - span / len(readings)) * change**2 / (2 * widened)
+
+
+def wedge(leverage, margins, white, residuals, error_rate, lengths):
+    """The wedge of a turned boundary, and its length, by trying each length and then each slope."""
+    rows, (distances, nearness) = len(leverage), margins.T
+    pulls = leverage * (residuals * nearness)[:, None]
+
+    def contrast(length):
+        return white @ (pulls[-length:].sum(axis=0) - length / rows * pulls.sum(axis=0))
+
+    def evidence(length):
+        normal = (contrast(length) ** 2).sum() * rows / (length * (rows - length)) / 2
+        return normal / (0.55 + 0.33 * math.sqrt(normal / (length / 2 * error_rate)))
+
+    length = max(lengths, key=evidence)
+    along = leverage @ (contrast(length) @ white)
+    along /= np.sqrt(np.mean(along**2))
+    wedges = [
+        (0.5 + (slope * along - distances) / (0.7 * slope + 0.15)).clip(0, 1)
+        for slope in (0.3, 0.6, 1.2, 2.5)
+    ]
+    return max(
+        wedges, key=lambda each: each[-length:] @ residuals[-length:] / np.linalg.norm(each[-length:])
+    ), length

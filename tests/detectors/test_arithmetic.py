@@ -8,12 +8,15 @@ from benchmarks.generators import autoregressive
 from driftline.detectors.block_rules import drift_degree, naive_bayes
 from driftline.detectors.concept.likelihood import likeliest_split, split_evidence
 from driftline.detectors.concept.screen import Screen, stratum_rates
-from driftline.detectors.dependence import BLOCK, discounted
+from driftline.detectors.concept.turn import likeliest_wedge
+from driftline.detectors.dependence import BLOCK, discounted, persistence
+from driftline.detectors.inputs.baseline import _is_abrupt
 from driftline.detectors.inputs.channels import Channels
 from driftline.detectors.inputs.history import History
 from driftline.detectors.probe.model import NEIGHBOUR, PROBE, UNJUDGED, Probe
-from driftline.detectors.probe.relevance import relevance
+from driftline.detectors.probe.relevance import is_clock, relevance
 from driftline.detectors.scaling import BINS, MISSING, Scaling
+from driftline.detectors.window import Window
 from driftline.tables.rows import Rows
 from tests.detectors import naive
 
@@ -100,6 +103,65 @@ def test_evidence_is_the_likelihood_ratio_at_the_true_change_point(rng, soft):
     assert abs(guess - 1300) < 20
     assert abs(split - 1300) < 20
     assert evidence == pytest.approx(naive.split_evidence(weights, observed, expected, split), abs=0.2)
+
+
+def test_the_wedge_is_the_best_of_every_length_and_slope(rng):
+    values = rng.normal(size=(1500, 9))
+    labels = values[:, 0] + values[:, 1] * (np.arange(1500) >= 1300) + values[:, 2:].sum(axis=1) / 4 > 0
+    outcomes, places = fit_probe(values, labels)[2], np.arange(100, 1500)
+    white = Screen.fit(outcomes, np.array([PROBE]), [1]).expected.whitening
+    errors = outcomes.errors[places, PROBE]
+    rows = white, errors - errors.mean(), errors.mean()
+    wedge, length = likeliest_wedge(outcomes, places, *rows, 700)
+    lengths = [each for each in np.geomspace(24, 1200, 24).astype(int) if each <= 700]
+    expected = naive.wedge(outcomes.leverage[places], outcomes.margins[places], *rows, lengths)
+    assert 150 < length == expected[1] < 250
+    assert wedge == pytest.approx(expected[0], abs=1e-3)
+
+
+def test_the_probes_terms_are_standardised_and_leave_out_constants(rng):
+    values = np.column_stack([rng.normal(size=(900, 2)), np.full(900, 0.3)])
+    probe = fit_probe(values, values[:, 0] ** 2 + values[:, 1] > 1)[0]
+    plain = np.flatnonzero(probe.terms.kinds >= -2)
+    design = probe.terms.design(*probe.scaling.apply(values))[:, 1 + plain]
+    assert {*zip(probe.terms.features[plain], probe.terms.kinds[plain], strict=True)} >= {(0, -2), (1, -1)}
+    assert 2 not in probe.terms.features
+    assert design.mean(axis=0) == pytest.approx(0, abs=1e-4)
+    assert design.std(axis=0) == pytest.approx(1, abs=1e-4)
+
+
+def test_persistence_follows_from_the_correlation_of_neighbours(rng):
+    values = np.column_stack([autoregressive(rng, (20_000,), memory) + 1 for memory in (0, 0.5, 0.9)])
+    correlations = np.array([np.corrcoef(column[1:], column[:-1])[0, 1] for column in values.T])
+    assert persistence(values.astype(np.float32)) == pytest.approx(
+        (1 + correlations) / (1 - correlations), rel=0.02
+    )
+
+
+def test_only_what_nearly_always_moves_one_way_is_a_clock(rng):
+    time = np.arange(400)
+    columns = [time, -time + rng.normal(size=400), np.sin(time / 30), rng.normal(size=400), time // 100]
+    assert is_clock(np.column_stack(columns).astype(np.float32)).tolist() == [True, True, False, False, False]
+
+
+def test_a_change_is_abrupt_where_a_step_leaves_less_unexplained_than_a_parabola(rng):
+    time = np.arange(60.0)
+    for step in np.linspace(0, 6, 25):
+        series = rng.normal(size=60) + (time / 30) ** 2 + step * (time >= 52)
+        by_step, by_parabola = (
+            np.polyfit(time >= 52, series, 1, full=True)[1],
+            np.polyfit(time, series, 2, full=True)[1],
+        )
+        assert _is_abrupt(series, 8, 1.0) == (by_step + 5 < by_parabola).item()
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_window_gives_the_places_since_a_record_in_record_order(rng, shuffled):
+    window, records = Window.empty(50), rng.permutation(70) if shuffled else np.arange(70)
+    window.records[np.arange(20, 70) % 50] = records[20:]
+    places, reordered = window.in_record_order(70, 40, 35)
+    assert window.records[places].tolist() == sorted(each for each in records[30:] if each >= 35)
+    assert reordered == shuffled
 
 
 def test_a_fall_in_errors_is_no_evidence(rng):

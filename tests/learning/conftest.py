@@ -1,15 +1,15 @@
 import functools
 
-import numba
 import numpy as np
 import pytest
 
+from driftline.kernels import uncached_kernel
 from driftline.learning import view as viewing
 
 
 @functools.cache
 def _wrapped(subkernel):
-    return numba.njit(_nrt=False)(lambda *arguments: subkernel(*arguments))
+    return uncached_kernel(lambda *arguments: subkernel(*arguments))
 
 
 @pytest.fixture

@@ -47,10 +47,15 @@ def sugeno(densities, interaction):
 
 
 def neighbour_votes(levels, labels, query, weights, categorical, voters, power):
-    """`levels` are newest first."""
+    """`levels` are newest first. Each lane offers its two best, at most one from any block of 32."""
     gaps = np.where(categorical, np.abs(levels - query).clip(max=1), levels - query) * weights
     distances = (gaps**2).sum(axis=1) + 1e-9
-    nearest = np.argsort(distances, kind="stable")[:voters]
+    offered = []
+    for lane in range(8):
+        blocks = itertools.groupby(range(lane, len(levels), 8), lambda age: age // 32)
+        best = [min(ages, key=distances.item) for _, ages in blocks]
+        offered += sorted(best, key=distances.item)[:2]
+    nearest = sorted(offered, key=distances.item)[:voters]
     votes = np.bincount(labels[nearest], (distances[nearest[0]] / distances[nearest]) ** power, 8)
     return votes / votes.sum()
 

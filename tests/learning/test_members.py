@@ -3,8 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import chi2_contingency
 
-from driftline.learning import relevance, window
+from driftline.learning import panel, relevance, window
 from driftline.learning import view as viewing
+from driftline.learning.columns import Focus
 from driftline.learning.members import bayes, echo, forest, growing, linear, neighbours, network, trend
 from tests.learning import naive
 
@@ -45,13 +46,13 @@ def test_the_window_keeps_the_latest_points_newest_first(call, points):
     made, many = window.create(4), points * 4
     for point, label in many:
         call(window.append, made, point, label)
-    kept = window.latest(made, 10_000).T
+    kept = made.levels[:, made.marks[window.NEWEST] :][:, : made.marks[window.SIZE]].T
     assert len(kept) > 1900
     assert_allclose(kept, [point.levels for point, _ in many[::-1][: len(kept)]])
 
 
 def test_naive_bayes_multiplies_smoothed_frequencies(call, view, points, counted):
-    relevance.review(view, counted)
+    call(relevance.review, view, counted)
     call(bayes.fade, counted, view)
     cells, labels = np.array([point.cells for point, _ in points]), np.array([label for _, label in points])
     cell_count = np.average([len(set(column)) for column in cells.T], weights=view.relevance)
@@ -65,8 +66,8 @@ def test_naive_bayes_multiplies_smoothed_frequencies(call, view, points, counted
         assert_allclose(got[:3], naive.softmax(logits), atol=0.005)
 
 
-def test_relevance_rests_on_pearsons_statistic_and_singles_out_the_useful_columns(view, counted):
-    relevance.review(view, counted)
+def test_relevance_rests_on_pearsons_statistic_and_singles_out_the_useful_columns(call, view, counted):
+    call(relevance.review, view, counted)
     for column in range(4):
         counts = counted.counts[view.first_cells[column] : view.first_cells[column + 1], :3]
         test = chi2_contingency(counts[counts.sum(axis=1) > 0])
@@ -75,20 +76,58 @@ def test_relevance_rests_on_pearsons_statistic_and_singles_out_the_useful_column
 
 
 @pytest.mark.parametrize(("reach", "voters", "power"), [(0, 3, 4), (1, 6, 4), (2, 10, 2)])
-def test_neighbours_vote_as_a_full_sort_would_have_it(call, view, points, filled, reach, voters, power):
-    model, span = neighbours.create(4), neighbours.SPANS[reach]
-    model.weights[:] = [1, 0.5, 0, 1.4]
+def test_neighbours_vote_as_a_sort_of_the_candidates_would_have_it(
+    call, view, points, filled, reach, voters, power
+):
+    model, span = neighbours.create(view), neighbours.SPANS[reach]
+    view.relevance[:], view.information[:] = [1, 0.5, 0.01, 1], [4, 1, 4, 4]
+    call(neighbours.weigh, model, view)
+    assert_allclose(model.weights**2, [1.05, 0.275, 0, 2.1], rtol=1e-5)
     levels = np.array([point.levels for point, _ in points[::-1]])[:span]
     labels = np.array([label for _, label in points[::-1]])[:span]
     for point, _ in points[:25]:
         point.levels[:2] += 0.1
         got = vector()
-        call(neighbours.measure, model, view, filled, point, span)
+        call(neighbours.measure, model, filled, point, span)
         call(neighbours.predict, model, filled, reach, span, got)
         expected = naive.neighbour_votes(
             levels, labels, point.levels, model.weights, view.categorical, voters, power
         )
         assert_allclose(got, expected, atol=0.003)
+
+
+def test_a_window_of_few_points_gives_votes_to_those_alone(call, view, points):
+    model, few, got = neighbours.create(view), window.create(4), vector()
+    for point, _ in points[:2]:
+        call(window.append, few, point, 5)
+    call(neighbours.measure, model, few, points[9][0], 2048)
+    call(neighbours.predict, model, few, 2, 2048, got)
+    assert_allclose(got, np.eye(8)[5], atol=1e-6)
+
+
+def test_the_view_centres_and_scales_by_winsorised_moments(table, view):
+    for column, values in enumerate(table[0].T[:3]):
+        values = np.sort(values[~np.isnan(values)])
+        trim = (len(values) + 42) // 50
+        kept = values.clip(values[trim], values[-1 - trim])
+        assert (view.centres[column], view.spreads[column]) == pytest.approx((kept.mean(), kept.std()))
+
+
+@pytest.mark.parametrize(
+    ("factors", "shifts", "stale"),
+    [
+        ([1, 1, 1, 1], [0, 0, 0, 0], []),
+        ([4, 1, 0.01, 1], [0, 0, 0, 0], [0, 2]),
+        ([0, 1, 1, 1], [0, 4, 0, 9], [1, 3]),
+    ],
+)
+def test_columns_that_leave_their_scale_are_found(call, view, points, factors, shifts, stale):
+    members, focus = panel.create(view, 3, 0), Focus(due=1000)
+    for point, label in points:
+        point.levels[:] = point.levels * factors + shifts
+        call(window.append, members.window, point, label)
+    focus.review(1, members, 4, [])
+    assert focus.stale == stale
 
 
 def test_the_linear_member_takes_kalman_steps(call, points):
@@ -102,7 +141,7 @@ def test_the_linear_member_takes_kalman_steps(call, points):
             weights, covariance, point.dense, got[:3], label, *linear.FAST
         )
         call(linear.learn, model, point.dense, no_cells, point.known, got, label)
-    assert_allclose(model.weights[:3], weights, atol=0.005)
+    assert_allclose(model.weights.T[:3], weights, atol=0.005)
 
 
 def test_the_network_steps_down_the_gradient_of_its_loss(call, view, points):
@@ -120,15 +159,15 @@ def test_the_network_steps_down_the_gradient_of_its_loss(call, view, points):
     assert_allclose(model.inputs, first + inner * np.outer(inputs, errors @ second * (hidden > 0)), atol=1e-4)
 
 
-def grown(view, points):
+def grown(call, view, points):
     model, shop, seed = forest.create(view, 8), growing.create(4, 8), np.ones(1, np.uint64)
     for tree in range(forest.TREES):
-        growing.grow(model, tree, points, view.gates, shop, seed)
+        call(growing.grow, model, tree, points, view.gates, shop, seed)
     return model, shop
 
 
 def test_the_forest_averages_the_leaves_that_a_plain_walk_reaches(call, view, points, filled):
-    model, right = grown(view, filled)[0], 0
+    model, right = grown(call, view, filled)[0], 0
     for point, label in points[:100]:
         leaves, got = [], vector()
         for tree in range(forest.TREES):
@@ -145,7 +184,7 @@ def test_a_split_is_nearly_as_pure_as_the_best_of_all_thresholds(call, points):
     few = window.create(4)
     for point, label in points[:250]:
         call(window.append, few, point, label)
-    model, shop = grown(numbers, few)
+    model, shop = grown(call, numbers, few)
     sample = shop.places[:250]
     levels, labels = few.levels[:, sample], few.labels[sample]
     best = max(naive.gini_purity(labels, column <= cut) for column in levels for cut in column)

@@ -71,12 +71,12 @@ def test_a_terminal_gets_a_progress_bar_and_stdout_only_the_json():
     assert ran.stdout.startswith(b'{"source": "sea"')
 
 
-def test_compiling_is_announced_once_and_only_when_it_happens(capsys, monkeypatch):
+def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
     import numba
 
     from driftline_cli import compiling
 
-    monkeypatch.setattr(compiling._Announcer, "announced", False)
+    compiling._announce.cache_clear()
     double = numba.njit(lambda value: 2 * value)
     double(1)
     with compiling.announcing_compilation():

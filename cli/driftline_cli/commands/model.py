@@ -41,11 +41,7 @@ def import_(
     from driftline.runtime.models import import_model
 
     settings = settings_from(config, overrides, {"kafka.broker": broker})
-    try:
-        pipeline = Pipeline.load(file)
-    except OSError as error:
-        raise DriftlineError(f"Cannot read {file}: {error.strerror}") from error
-    import_model(settings, stream, pipeline)
+    import_model(settings, stream, Pipeline.load(file))
     say(f"Sent the model to {stream!r}. {_WHEN}")
 
 

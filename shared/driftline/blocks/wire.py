@@ -13,6 +13,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from driftline.arrays import Scalar
 from driftline.errors import BlockError
 
 VERSION = 1
@@ -23,7 +24,6 @@ _HEADER = struct.Struct("<4sIII")  # magic, version, checksum, length of the hea
 _ALIGNMENT = 8
 
 Decoded = TypeVar("Decoded")
-Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 def pack(magic: bytes, head: object, arrays: Iterable[NDArray[Any] | None]) -> bytes:

@@ -88,7 +88,17 @@ def discounted(evidence: float, sums: F64, variances: F64, span: int) -> float:
 
 def persistence(scaled: F32) -> F64:
     """Per column, for about how many records a value lasts: (1 + ρ) / (1 - ρ) at lag 1."""
-    centred = scaled - scaled.mean(axis=0)
-    steps = np.diff(centred, axis=0)
-    squares, moves = np.einsum("ij,ij->j", centred, centred), np.einsum("ij,ij->j", steps, steps)
-    return np.maximum(4 * squares / (moves + 1e-3) - 1, 1.0).astype(np.float64)  # type: ignore[no-any-return]
+    lasting = np.empty(scaled.shape[1])
+    _fill_persistence(scaled, lasting)
+    return lasting
+
+
+@kernel
+def _fill_persistence(scaled: F32, lasting: F64) -> None:
+    for column in range(len(lasting)):
+        total, squares, moves, previous = 0.0, 0.0, 1e-3, scaled[0, column]
+        for row in range(len(scaled)):
+            value = scaled[row, column]
+            total, squares, moves = total + value, squares + value * value, moves + (value - previous) ** 2
+            previous = value
+        lasting[column] = max(4 * (squares - total * total / len(scaled)) / moves - 1, 1.0)

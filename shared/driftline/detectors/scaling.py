@@ -6,6 +6,7 @@ import numpy as np
 
 from driftline.arrays import F32, F64, U8, Flags
 from driftline.kernels import kernel
+from driftline.tables.scale import SQUARABLE, clipped_moments, present, sorted_columns
 
 LIMIT = 3.0
 """Scaled values are clipped to this many standard deviations."""
@@ -16,8 +17,6 @@ CODES = 32
 
 _SAMPLE = 400
 _TRIMMED_SHARE = 0.02
-# Squares of values within this range, and their sums, stay finite.
-_LARGEST = 1e150
 
 
 class Scaling(NamedTuple):
@@ -30,25 +29,11 @@ class Scaling(NamedTuple):
 
     @classmethod
     def fit(cls, values: F64, categorical: Flags) -> "Scaling":
-        sample = values[:: -(-len(values) // _SAMPLE)].clip(-_LARGEST, _LARGEST)
-        sample.sort(axis=0)
-        sample[0, np.isnan(sample[0])] = 0
-        present = ~np.isnan(sample)
-        counts, columns = present.sum(axis=0), np.arange(sample.shape[1])
-        trimmed = (counts * _TRIMMED_SHARE).astype(int)
-        low, high = sample[trimmed, columns], sample[counts - 1 - trimmed, columns]
-        # Trimming would leave nothing of a feature that rarely departs from one value.
-        flat = low == high
-        low, high = np.where(flat, sample[0], low), np.where(flat, sample[counts - 1, columns], high)
-        offsets = np.where(present, sample.clip(low, high) - low, 0)
-        means = offsets.sum(axis=0) / counts
-        spreads = np.sqrt((((offsets - means) * present) ** 2).sum(axis=0) / counts)
-        centres = low + means
-        inverses = 1 / np.maximum(spreads, np.abs(centres) * 1e-15 + 1 / _LARGEST)
-        quantiles = sample[np.arange(1, BINS)[:, None] * counts // BINS, columns].clip(low, high)
-        # An edge at the highest value would put every row on one side, as with a flag that is mostly set.
-        edges = (np.where(quantiles == high, centres, quantiles) - centres) * inverses + 1e-4
-        return cls(categorical, centres, inverses, np.ascontiguousarray(edges.T, np.float32))
+        sample = sorted_columns(values[:: -(-len(values) // _SAMPLE)].clip(-SQUARABLE, SQUARABLE))
+        centres, inverses = np.empty((2, len(sample)))
+        edges = np.empty((len(sample), BINS - 1), np.float32)
+        _fit(sample, centres, inverses, edges)
+        return cls(categorical, centres, inverses, edges)
 
     def apply(self, values: F64) -> tuple[F32, U8]:
         """Scaled values (0 if missing or a category) and codes, for the features that were fitted."""
@@ -56,6 +41,25 @@ class Scaling(NamedTuple):
         scaled, codes = np.empty(shape, np.float32), np.empty(shape, np.uint8)
         _scale(values, *self, scaled, codes)
         return scaled, codes
+
+
+@kernel
+def _fit(columns: F64, centres: F64, inverses: F64, edges: F32) -> None:
+    for feature in range(len(columns)):
+        if np.isnan(columns[feature, 0]):
+            columns[feature, 0] = 0
+        values = columns[feature, : present(columns[feature])]
+        trimmed = int(len(values) * _TRIMMED_SHARE)
+        low, high = values[trimmed], values[-1 - trimmed]
+        # Trimming would leave nothing of a feature that rarely departs from one value.
+        if low == high:
+            low, high = values[0], values[-1]
+        centre, spread = clipped_moments(values, low, high)
+        centres[feature], inverses[feature] = centre, 1 / max(spread, abs(centre) * 1e-15 + 1 / SQUARABLE)
+        for edge in range(BINS - 1):
+            quantile = min(max(values[(edge + 1) * len(values) // BINS], low), high)
+            # An edge at the highest value would put every row on one side, as with a flag that is mostly set.
+            edges[feature, edge] = (0 if quantile == high else quantile - centre) * inverses[feature] + 1e-4
 
 
 @kernel

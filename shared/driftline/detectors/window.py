@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import F64, I16, I32, I64, Flags
+from driftline.arrays import F64, I16, I32, I64, Flags, enlarged
 from driftline.batch import NO_CLASS, Batch, Schema
+from driftline.kernels import kernel
 from driftline.tables.rows import Rows
 
 
@@ -21,7 +22,7 @@ class Columns:
         retyped = np.flatnonzero(categorical[:known] != self.categorical)
         self.categorical = categorical
         if len(categorical) > known:
-            values = np.hstack([values, np.full((len(values), len(categorical) - known), np.nan)])
+            values = enlarged(values, (len(values), len(categorical)), np.nan)
         values[:, retyped] = np.nan
         return values, len(retyped) > 0
 
@@ -78,8 +79,29 @@ class Window:
         places[capacity - first :] -= capacity
         return places
 
+    def in_record_order(self, stop: int, length: int, since: int) -> tuple[I64, bool]:
+        """Those `places` with records from `since` on, and whether their labels came in another order."""
+        places = self.places(stop, length)
+        older = _count_older(self.records, places, since)
+        if older >= 0:
+            return places[older:], False
+        places = places[np.argsort(self.records[places], kind="stable")]
+        return places[np.searchsorted(self.records[places], since) :], True
+
     def rows(self, places: I64) -> Rows:
         return Rows(self.values.take(places, axis=0), self.labels[places])
+
+
+@kernel
+def _count_older(records: I64, places: I64, since: int) -> int:
+    """How many of the places hold records before `since`; -1 unless they are in order."""
+    older, previous = 0, -1
+    for place in places:
+        if records[place] < previous:
+            return -1
+        previous = records[place]
+        older += previous < since
+    return older
 
 
 def select(batch: Batch, rows: I64) -> Batch:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftline.arrays import I32
-from driftline.batch import NO_SLOT, Batch, Schema
+from driftline.batch import Batch, Schema
 from driftline.blocks.block import NO_TIME, Block
 from driftline.blocks.rejection import Rejection, reject_rows
 from driftline.encoding import feature_kernels
@@ -91,15 +91,9 @@ class Encoder:
         """The common case, in which the join would pass every row through as it is."""
         batches, start = [], 0
         for span in self.features.encode(block, self.names, self.limits.fields):
-            count = span.stop - start
-            records, nothing = (
-                np.arange(self.records, self.records + count),
-                np.full(count, NO_SLOT, np.int32),
-            )
             schema = self.schema_of(span.schema, len(self.vocabulary.classes))
-            asks, own = np.ones(count, np.bool_), labels[start : span.stop]
-            batches.append(Batch(schema, span.values, records, asks, own, nothing, nothing))
-            start, self.records = span.stop, self.records + count
+            batches.append(Batch.of_records(schema, span.values, self.records, labels[start : span.stop]))
+            start, self.records = span.stop, self.records + len(span.values)
         self.join.bypassed += int(np.count_nonzero(labels >= 0))
         return batches
 

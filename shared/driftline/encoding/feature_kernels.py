@@ -7,10 +7,10 @@ more reluctantly as codes run out, so that a flood of unique strings leaves room
 import numpy as np
 
 from driftline.arrays import F64, I32, I64, U8
+from driftline.batch import MAX_CATEGORIES
+from driftline.blocks.block import BOOLEAN, NUMBER, TEXT
 from driftline.kernels import kernel, subkernel
 
-# A cell's kind, as in blocks.block; a kernel may read only its own module's constants.
-_NUMBER, _TEXT, _BOOLEAN = 2, 3, 4
 # A cell's form: what it says about its feature's type.
 MISSING, PLACEHOLDER, NUMERAL, DIGITS, WORD = range(5)
 # A feature's type. A clock only ever rises, like a timestamp or row number, and so tells nothing.
@@ -40,7 +40,6 @@ FEATURE = np.dtype(
 )
 ODD_VALUES, EXCESS_CATEGORIES = range(2)
 
-_CODES = 256
 _CODE_PLACES = 512
 _CANDIDATE_PLACES = 256
 TABLE_SIZE = _CODE_PLACES + _CANDIDATE_PLACES
@@ -49,7 +48,7 @@ _MAX_RETYPES = 8
 _MANY_CODES = 32
 _SPAN = 16
 _RISING_SPANS = 6
-_MIX = -7046029254386353131  # 2**64 over the golden ratio
+MIX = -7046029254386353131  # 2**64 over the golden ratio
 
 
 @kernel
@@ -107,15 +106,15 @@ def encode(
 @subkernel
 def _read(kind: int, cell: float, texts: I64) -> tuple[int, float, int]:
     """A cell's form, its value as a number (or NaN) and its key as a category."""
-    if kind == _NUMBER and abs(cell) < np.inf:
+    if kind == NUMBER and abs(cell) < np.inf:
         bits = np.float64(cell).view(np.int64) if cell != 0 else 0
-        return NUMERAL, cell, (bits ^ (bits >> 32)) * _MIX  # type: ignore[return-value]
-    if kind == _TEXT:
+        return NUMERAL, cell, (bits ^ (bits >> 32)) * MIX  # type: ignore[return-value]
+    if kind == TEXT:
         text = int(cell)
         number = np.int64(texts[text, 1]).view(np.float64)
         return texts[text, 0], number if abs(number) < np.inf else np.nan, texts[text, 2]
-    if kind == _BOOLEAN:
-        return WORD, 1.0 if cell != 0 else 0.0, _MIX if cell != 0 else ~_MIX
+    if kind == BOOLEAN:
+        return WORD, 1.0 if cell != 0 else 0.0, MIX if cell != 0 else ~MIX
     return MISSING, np.nan, 0
 
 
@@ -177,7 +176,7 @@ def _code(feature: np.record, tables: I64, key: int) -> float:
             return float(tables[table, place] & 255)
         place = (place + 1) & (_CODE_PLACES - 1)
     code = feature.categories
-    if code < _CODES - (feature.bucket < 0):
+    if code < MAX_CATEGORIES - (feature.bucket < 0):
         seat = _CODE_PLACES + ((key >> 52) & (_CANDIDATE_PLACES - 1))
         held = tables[table, seat]
         sightings = (held & 255) + 1 if held & ~255 == mark else 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from driftline.arrays import F64, I32, I64, U8
+from driftline.arrays import F64, I32, I64, U8, enlarged
 from driftline.batch import Schema
 from driftline.blocks.block import Block
 from driftline.blocks.columns import plain
@@ -156,7 +156,7 @@ class Features:
         lacking = (features["type"] == CATEGORICAL) & (features["table"] < 0)
         if count := int(lacking.sum()):
             features["table"][lacking] = len(self.tables) + np.arange(count)
-            self.tables = np.pad(self.tables, ((0, count), (0, 0)))
+            self.tables = enlarged(self.tables, (len(self.tables) + count, kernels.TABLE_SIZE))
         self._describe()
         return changed
 

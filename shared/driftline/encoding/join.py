@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import F64, I64
+from driftline.arrays import F64, I64, enlarged
 from driftline.encoding import join_kernels as kernels
 from driftline.encoding.join_kernels import Arrivals, Joined
 from driftline.encoding.labels import Vocabulary
@@ -152,6 +152,4 @@ class LabelJoin:
             return
         # Spare columns keep a stream that adds fields one by one from copying the store each time.
         columns = old_width if width <= old_width else max(width, old_width * 9 // 8)
-        store = np.full((slots, columns), np.nan)
-        store[:old_slots, :old_width] = self.store[:slots]
-        self.store = store
+        self.store = enlarged(self.store[:slots], (slots, columns), np.nan)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.arrays import F64, I32, I64, Flags
+from driftline.batch import UNSEEN_CLASS
+from driftline.encoding.feature_kernels import MIX
 from driftline.kernels import fixed_kernel, kernel, subkernel
 
 # An entry's columns. Slot 0 closes the ring of entries, so its NEXT is the oldest.
@@ -24,9 +26,6 @@ FIGURES = DELAYS + len(DELAY_BOUNDS) + 1
 FEWEST_REMEMBERED, MOST_REMEMBERED = 2000, 65_000
 SPARE_SLOT = 0
 """Holds a record for the instant between its row and that of a label which brings a new class."""
-
-_UNSEEN_CLASS = -2
-_MIX = -7046029254386353131  # 2**64 over the golden ratio
 
 
 class Queue(NamedTuple):
@@ -199,12 +198,12 @@ def _user_class(codes: I32, class_keys: I64, user_key: int) -> int:
     for entry in range(len(codes)):
         if class_keys[entry] == user_key and codes[entry] >= 0:
             return int(codes[entry])
-    return _UNSEEN_CLASS
+    return UNSEEN_CLASS
 
 
 @subkernel
 def _home(queue: Queue, key: int) -> int:
-    return (((key * _MIX) >> 33) & 0x7FFFFFFF) * len(queue.lookup) >> 31
+    return (((key * MIX) >> 33) & 0x7FFFFFFF) * len(queue.lookup) >> 31
 
 
 @subkernel

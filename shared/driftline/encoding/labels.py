@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from driftline.arrays import I32, I64
+from driftline.arrays import I32, I64, enlarged
 from driftline.batch import NO_CLASS, Label
 from driftline.blocks.block import NO_LABEL, Block
 from driftline.encoding.texts import hash_text
@@ -71,7 +71,7 @@ class Vocabulary:
             first_forms.setdefault(label_key(block.answers[place]), block.answers[place])
         added = list(first_forms.values())[: limit - len(self.labels)]
         self.labels += added
-        self.codes = np.pad(self.codes, (0, len(added)), constant_values=NO_CLASS)
+        self.codes = enlarged(self.codes, (len(self.labels),), NO_CLASS)
         self.__post_init__()
         return self._look_up(block)
 

@@ -64,7 +64,7 @@ class RowEncoder:
         if user is not None or self.id is not None:
             if len(encoder.vocabulary.classes) < len(encoder.vocabulary.labels) and len(encoder.join.early):
                 raise Declined  # A label that has overtaken this record may bring a class, and a second row.
-            user, self.id = _exact(user), _exact(self.id)
+            user, self.id = None if user is None else _exact(user), _exact(self.id)
             is_late = shape.layout.is_featureless and entry >= 0 and user is None and self.id is not None
         if len(encoder.features.names) != self._width:
             self._allocate()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import I64
+from driftline.arrays import I64, enlarged
 from driftline.encoding import join_kernels as kernels
 from driftline.encoding.join_kernels import COUNT, FREED, KEY, NEXT, PREVIOUS, USED, Queue
 
@@ -65,7 +65,5 @@ class KeyedQueue:
         self.__post_init__()
 
     def _resize(self, slots: int) -> None:
-        entries = np.zeros((slots + 1, self.entries.shape[1]), np.int64)
-        entries[: len(self.entries)] = self.entries[: slots + 1]
-        self.entries = entries
+        self.entries = enlarged(self.entries[: slots + 1], (slots + 1, self.entries.shape[1]))
         self.__post_init__()

@@ -2,11 +2,10 @@
 
 from typing import Any, ClassVar, Literal
 
-import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
 from driftline.arrays import F32, F64
-from driftline.batch import NO_CLASS, NO_SLOT, Batch
+from driftline.batch import Batch
 from driftline.estimators.base import TableClassifier
 from driftline.learning.learner import Learner
 from driftline.settings.learner import LearnerSettings
@@ -47,19 +46,8 @@ class ChoquetEnsemble(TableClassifier):
     def _learn(self, rows: Rows, first: bool) -> None:
         if first:
             self.learner_, self._records = Learner(LearnerSettings(measure=self.measure, ordered=False)), 0
-        size = len(rows)
-        self.learner_.process(
-            Batch(
-                self.schema_,
-                rows.values,
-                records=np.arange(self._records, self._records + size),
-                asks=np.ones(size, bool),
-                labels=rows.labels,
-                user_predictions=np.full(size, NO_CLASS, np.int32),
-                slots=np.full(size, NO_SLOT, np.int32),
-            )
-        )
-        self._records += size
+        self.learner_.process(Batch.of_records(self.schema_, rows.values, self._records, rows.labels))
+        self._records += len(rows)
 
     def _votes(self, values: F64) -> F32:
         return self.learner_.probabilities(self.schema_, values)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.arrays import F32, F64, I32
+from driftline.arrays import F32, F64, I32, signed, unsigned
 from driftline.kernels import kernel, subkernel
 
 NO_RULE = -1
@@ -41,21 +41,27 @@ class RuleBase(NamedTuple):
 @subkernel
 def _firing(conditions: F64, rule: int, row: F64) -> float:
     """The least membership among a rule's conditions, which is that of the farthest value."""
-    farthest = 0.0
+    farthest, gaps = 0.0, 0.0
     for index in range(3):
-        gap = row[np.uint64(conditions[rule, index, COLUMN])] - conditions[rule, index, CENTRE]
-        if np.isnan(gap):
-            return 0.0
+        gap = row[unsigned(signed(conditions[rule, index, COLUMN]))] - conditions[rule, index, CENTRE]
         below, above = conditions[rule, index, STEEPNESS_BELOW], conditions[rule, index, STEEPNESS_ABOVE]
-        farthest = max(farthest, -gap * below, gap * above)
-    return _BELL[np.uint64(min(farthest * _STEPS_PER_WIDTH + 0.5, len(_BELL) - 1.0))]  # type: ignore[no-any-return]
+        farthest, gaps = _greater(_greater(gap * above, -gap * below), farthest), gaps + gap
+    # A missing value makes the step NaN, which gives way to the last one.
+    step = -_greater(-(farthest * _STEPS_PER_WIDTH + 0.5 + 0 * gaps), 1.0 - len(_BELL))
+    return _BELL[unsigned(signed(step))]  # type: ignore[no-any-return]
+
+
+@subkernel
+def _greater(first: float, second: float) -> float:
+    """One instruction, where `max` would branch on NaN. If either is NaN, it gives `second`."""
+    return first if first > second else second
 
 
 @subkernel
 def vote(rules: RuleBase, row: F64, probabilities: F32, strongest: I32) -> None:
     """`RuleBase.predict` for one row. The outputs may have more classes than the rules know."""
     conditions, outcomes, base_votes = rules
-    rule, total = 0, 0.0
+    rule, total = unsigned(0), 0.0
     for label in range(len(probabilities)):
         votes = base_votes[label] if label < len(base_votes) else 1e-4
         best, best_strength = NO_RULE, 0.0
@@ -63,9 +69,9 @@ def vote(rules: RuleBase, row: F64, probabilities: F32, strongest: I32) -> None:
             firing = _firing(conditions, rule, row)
             votes += firing * outcomes[rule, WEIGHT]
             strength = firing * outcomes[rule, CONFIDENCE] * (firing >= FIRING)
-            if strength > best_strength:
-                best, best_strength = rule, strength
-            rule += 1
+            best = signed(rule) if strength > best_strength else best
+            best_strength = _greater(strength, best_strength)
+            rule += unsigned(1)
         probabilities[label] = votes**3
         strongest[label] = best
         total += votes**3

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from driftline.arrays import F32, I32
 
-NO_RULE = -1
-
 
 @dataclass(slots=True)
 class Answers:

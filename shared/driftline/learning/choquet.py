@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline import lanes
+from driftline import lanes, vectors
 from driftline.arrays import F32, Flags, single
 from driftline.kernels import subkernel
 from driftline.lanes import WIDTH
@@ -19,8 +19,7 @@ _STEP = single(0.4)
 _RETURN = single(0.0007)
 """The share of weight that goes back to the start with each step, so that no member is lost for good."""
 _NEGLIGIBLE_ERROR = 0.02
-# sign * max(sign * a, sign * b) is the maximum below the diagonal and the minimum above it.
-_SIGNS = np.where(np.tri(MEMBERS, MEMBER_ROOM), 1, -1).astype(np.float32)
+_BELOW_DIAGONAL = np.tri(MEMBERS, MEMBER_ROOM, dtype=np.float32)
 
 
 class Measure(NamedTuple):
@@ -32,14 +31,16 @@ class Measure(NamedTuple):
     leverage: F32
     """By member, its Shapley value over the others' together, as of the last `appraise`."""
     worth: F32
-    """By member, how much more squared error there would have been without it. Its reader clears it."""
+    """(members, lanes): each row sums to how much more squared error there would have been without it."""
+    said: F32
+    """Space for the members' opinions of one class."""
 
 
 def create() -> Measure:
     """A measure that `admit` has yet to give any members."""
     weights, start, gradient = np.zeros((3, MEMBERS, MEMBER_ROOM), np.float32)
-    leverage, worth = np.zeros((2, MEMBER_ROOM), np.float32)
-    return Measure(weights, start, gradient, leverage, worth)
+    leverage, said = np.zeros((2, MEMBER_ROOM), np.float32)
+    return Measure(weights, start, gradient, leverage, np.zeros((MEMBERS, WIDTH), np.float32), said)
 
 
 def admit(measure: Measure, awake: Flags, reopened: float = 0.0) -> None:
@@ -62,6 +63,13 @@ def importances(measure: Measure) -> F32:
     return np.asarray((weights.sum(axis=0) + weights.sum(axis=1)) / 2)
 
 
+def take_worth(measure: Measure) -> list[float]:
+    """What each member has been worth since the last call."""
+    worth: list[float] = measure.worth.sum(axis=1).tolist()
+    measure.worth.fill(0)
+    return worth
+
+
 @subkernel
 def appraise(measure: Measure) -> None:
     for member in range(MEMBERS):
@@ -72,44 +80,63 @@ def appraise(measure: Measure) -> None:
 
 
 @subkernel
-def integrate(measure: Measure, opinions: F32) -> float:
-    """The integral of the members' probabilities for one class."""
-    total = lanes.repeated(0)
-    for at in range(0, MEMBER_ROOM, WIDTH):
-        others, sums = lanes.load(opinions, at), lanes.repeated(0)
+def integrate(measure: Measure, opinions: F32, integrals: F32) -> None:
+    """Fill each class's integral of the (members, classes) opinions."""
+    weights = measure.weights
+    for at in range(0, len(integrals), WIDTH):
+        total = lanes.repeated(0)
         for member in range(MEMBERS):
-            signs = lanes.load(_SIGNS, (member, at))
-            terms = signs * lanes.maximum(signs * others, signs * opinions[member])
-            sums += terms * lanes.load(measure.weights, (member, at))
-        total += sums
-    return lanes.total(total)
+            own = lanes.load(opinions, (member, at))
+            maxima, minima = own * weights[member, member], lanes.repeated(0)
+            for other in range(member):
+                its = lanes.load(opinions, (other, at))
+                maxima = lanes.multiply_add(lanes.maximum(own, its), weights[member, other], maxima)
+                minima = lanes.multiply_add(lanes.minimum(own, its), weights[other, member], minima)
+            total += maxima + minima
+        lanes.store(integrals, at, total)
 
 
 @subkernel
-def learn(measure: Measure, opinions: F32, integrals: F32, label: int) -> None:
-    """`opinions` is (classes, members) and `integrals` holds `integrate` of each of its rows."""
-    gradient, moved = measure.gradient, False
-    for other in range(len(opinions)):
+def learn(measure: Measure, opinions: F32, integrals: F32, classes: int, label: int) -> None:
+    """`integrals` are what `integrate` made of the opinions."""
+    _credit(measure, opinions, integrals, label)
+    gradient, said, moved = measure.gradient, measure.said, False
+    for other in range(classes):
         error = single(other == label) - integrals[other]
-        for at in range(0, MEMBER_ROOM, WIDTH):
-            shift = (integrals[other] - lanes.load(opinions, (other, at))) * lanes.load(measure.leverage, at)
-            lanes.store(measure.worth, at, lanes.load(measure.worth, at) + shift * (shift - 2 * error))
         if abs(error) < _NEGLIGIBLE_ERROR:
             continue
         keep, moved = single(moved), True
+        for member in range(MEMBERS):
+            said[member] = opinions[member, other]
         for at in range(0, MEMBER_ROOM, WIDTH):
-            others = lanes.load(opinions, (other, at))
+            others = lanes.load(said, at)
             for member in range(MEMBERS):
-                signs = lanes.load(_SIGNS, (member, at))
-                terms = signs * lanes.maximum(signs * others, signs * opinions[other, member])
-                step = (terms - integrals[other]) * (error * _STEP)
-                lanes.store(gradient, (member, at), lanes.load(gradient, (member, at)) * keep + step)
-    if not moved:
-        return
+                below = lanes.load(_BELOW_DIAGONAL, (member, at))
+                maxima, minima = lanes.maximum(others, said[member]), lanes.minimum(others, said[member])
+                step = (lanes.where_above(below, 0, maxima, minima) - integrals[other]) * (error * _STEP)
+                lanes.store(
+                    gradient, (member, at), lanes.multiply_add(lanes.load(gradient, (member, at)), keep, step)
+                )
+    if moved:
+        _move(measure)
+
+
+@subkernel
+def _credit(measure: Measure, opinions: F32, integrals: F32, label: int) -> None:
+    for at in range(0, len(integrals), WIDTH):
+        fused, errors = lanes.load(integrals, at), vectors.errors(integrals, at, label)
+        for member in range(MEMBERS):
+            shift = (fused - lanes.load(opinions, (member, at))) * measure.leverage[member]
+            worth = lanes.multiply_add(shift, shift - 2 * errors, lanes.load(measure.worth, (member, 0)))
+            lanes.store(measure.worth, (member, 0), worth)
+
+
+@subkernel
+def _move(measure: Measure) -> None:
     sums = lanes.repeated(0)
     for member in range(MEMBERS):
         for at in range(0, MEMBER_ROOM, WIDTH):
-            half = 1 + lanes.load(gradient, (member, at)) * 0.5  # (1 + x/2)² stands in for exp(x).
+            half = 1 + lanes.load(measure.gradient, (member, at)) * 0.5  # (1 + x/2)² stands in for exp(x).
             weights = lanes.load(measure.weights, (member, at)) * half * half
             lanes.store(measure.weights, (member, at), weights)
             sums += weights

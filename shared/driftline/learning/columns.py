@@ -4,17 +4,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import F32, F64, I32, I64, Flags, signed
+from driftline.arrays import F32, F64, I32, Flags, signed
 from driftline.kernels import kernel
 from driftline.lanes import padded
-from driftline.learning import relevance
+from driftline.learning import relevance, window
 from driftline.learning import view as viewing
 from driftline.learning.members import bayes, trend
+from driftline.learning.panel import Panel
 from driftline.learning.view import Point, View
 from driftline.tables.rows import Rows
 
 MOST_COLUMNS = 128
-RECENT = 256
+_RECENT = 256
 """How many of the latest labelled rows show whether a column's scale still holds."""
 
 _MOST_TABLE_ENTRIES = 500_000
@@ -31,33 +32,31 @@ class Focus:
     age: int = 0
     due: int = 4
     """While the stream is young, the view is renewed whenever it has eight times the labels."""
-    waits: I64 = field(default_factory=lambda: np.zeros(0, np.int64))
+    waits: list[int] = field(default_factory=list)
     """By feature, labels until it may again be called stale; a counter would otherwise be so all the time."""
-    patience: I64 = field(default_factory=lambda: np.zeros(0, np.int64))
+    patience: list[int] = field(default_factory=list)
     stale: list[int] = field(default_factory=list)
     """Features to be scaled by the recent rows alone."""
 
-    def review(self, labels: int, view: View, levels: F32, width: int, reduct: list[int]) -> bool:
-        """Whether to renew `view` now that `labels` more have come; `levels` are the RECENT rows'."""
+    def review(self, labels: int, panel: Panel, width: int, reduct: list[int]) -> bool:
+        """Whether to renew the panel's view, now that `labels` more have come."""
+        view, added = panel.concept.row_view, width - len(self.waits)
         self.age += labels
-        grown = width > len(self.waits)
-        if grown:
-            self.waits = np.pad(self.waits, (0, width - len(self.waits)))
-            self.patience = np.pad(
-                self.patience, (0, width - len(self.patience)), constant_values=_FIRST_PATIENCE
-            )
-        self.waits -= labels
+        self.waits = [wait - labels for wait in self.waits + [0] * added]
+        self.patience += [_FIRST_PATIENCE] * added
         self.stale = []
         if self.due <= _YOUTH and self.age >= self.due:
             self.due = 8 * self.age
             return True
-        if levels.shape[1] == RECENT:
-            self.stale = view.columns[_out_of_scale(view, levels) & (self.waits[view.columns] <= 0)].tolist()
+        if panel.window.marks[window.SIZE] >= _RECENT:
+            strays = np.empty(len(view.columns), np.int32)
+            count = _list_out_of_scale(panel.window, view.columns, view.categorical, view.first_cells, strays)
+            self.stale = [feature for feature in strays[:count].tolist() if self.waits[feature] <= 0]
         for feature in self.stale:
             self.waits[feature] = self.patience[feature]
             self.patience[feature] = min(4 * self.patience[feature], _LONGEST_PATIENCE)
-        return (
-            grown or bool(self.stale) or (width > len(view.columns) and not set(reduct) <= set(view.columns))
+        return bool(added or self.stale) or (
+            width > len(view.columns) and not set(reduct) <= set(view.columns)
         )
 
     def start_over(self) -> None:
@@ -85,25 +84,34 @@ class Focus:
         return view, np.sort(followed).astype(np.int32)
 
 
-def _out_of_scale(view: View, levels: F32) -> Flags:
+@kernel
+def _list_out_of_scale(
+    points: window.Window, columns: I32, categorical: Flags, first_cells: I32, strays: I32
+) -> int:
     """Numbers that have moved, spread or shrunk past what the view resolves; categories that overflow it."""
-    means = levels.mean(axis=1)
-    squares = (levels * levels).mean(axis=1)
-    variances = squares - means * means
-    numbers = (squares > 9) | ((variances < 0.002) & (variances > 1e-7))
-    categories = levels.max(axis=1) > np.diff(view.first_cells) - 2
-    return np.asarray(np.where(view.categorical, categories, numbers))
+    count, newest = 0, points.marks[window.NEWEST]
+    for column in range(len(columns)):
+        total, squares, highest = 0.0, 0.0, 0.0
+        for level in points.levels[column, newest : newest + _RECENT]:
+            total, squares, highest = total + level, squares + level * level, max(highest, level)
+        variance = squares / _RECENT - (total / _RECENT) ** 2
+        strays[count] = columns[column]
+        if categorical[column]:
+            count += highest > first_cells[column + 1] - first_cells[column] - 2
+        else:
+            count += squares > 9 * _RECENT or 1e-7 < variance < 0.002
+    return count
 
 
 def _information(view: View, rows: Rows, classes: int) -> F32:
     counts = bayes.create(view, padded(classes))
-    _count(counts, view, viewing.empty_point(view, padded(classes)), rows.values, rows.labels)
-    relevance.review(view, counts)
+    _rate(counts, view, viewing.empty_point(view, padded(classes)), rows.values, rows.labels)
     return view.information.copy()
 
 
 @kernel
-def _count(counts: bayes.Bayes, view: View, point: Point, values: F64, labels: I32) -> None:
+def _rate(counts: bayes.Bayes, view: View, point: Point, values: F64, labels: I32) -> None:
     for row in range(len(labels)):
         viewing.read(view, values[row], point)
         bayes.learn(counts, view, point, signed(labels[row]))
+    relevance.review(view, counts)

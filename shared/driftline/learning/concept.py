@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftline import vectors
 from driftline.arrays import F32, F64
 from driftline.kernels import subkernel
-from driftline.learning import vectors
 from driftline.learning import view as viewing
 from driftline.learning.members import bayes, forest, linear, network
 from driftline.learning.members.bayes import Bayes
@@ -48,7 +48,7 @@ def linear_over(view: View, point: Point, traits: linear.Traits) -> Linear:
     """A linear member with an offset for every category and for each column's being missing."""
     has_offset = np.repeat(view.categorical, np.diff(view.first_cells))
     has_offset[view.first_cells[:-1]] = True
-    return linear.create(len(point.dense), has_offset, len(point.known), traits)
+    return linear.create(len(view.columns) + 1, has_offset, len(point.known), traits)
 
 
 @subkernel

@@ -4,14 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import F32, F64, I32, I64, Flags
+from driftline.arrays import I32
 from driftline.fuzzy import RuleBase
-from driftline.lanes import padded
-from driftline.learning import loop, panel, sequence, tickets
+from driftline.learning import loop, panel, sequence
 from driftline.learning.concept import Concept
 from driftline.learning.fusion import Fusion
 from driftline.learning.history import History
-from driftline.learning.members import growing
 from driftline.learning.panel import Panel
 from driftline.learning.sequence import Sequence
 from driftline.learning.view import View
@@ -22,30 +20,27 @@ from driftline.tables.rows import Rows
 class Ensemble:
     panel: Panel
     sequence: Sequence
+    classes: int
     _scratch: loop.Scratch = field(init=False)
-    _workshop: growing.Workshop = field(init=False)
 
     def __post_init__(self) -> None:
-        self._scratch = loop.new_scratch(self.classes)
-        self._workshop = growing.create(len(self.view.columns), padded(self.classes))
+        self._scratch = loop.new_scratch(len(self.view.columns), self.classes)
 
     @classmethod
     def new(cls, view: View, trend_columns: I32, classes: int, replayed: int) -> "Ensemble":
-        return cls(panel.create(view, classes, replayed), sequence.create(view, trend_columns, classes))
+        return cls(
+            panel.create(view, classes, replayed), sequence.create(view, trend_columns, classes), classes
+        )
 
     @property
     def view(self) -> View:
         return self.panel.concept.row_view
 
-    @property
-    def classes(self) -> int:
-        return int(self.sequence.tickets.opinions.shape[1])
-
     def add_classes(self, classes: int) -> None:
         """Take in further classes; they must fit the lanes that the present ones occupy."""
         self.panel.concept.point.known[:classes] = 1
-        self.sequence = self.sequence._replace(tickets=tickets.with_classes(self.sequence.tickets, classes))
-        self._scratch = loop.new_scratch(classes)
+        self.classes = classes
+        self.__post_init__()
 
     def inherit(self, older: "Ensemble", keep_trend: bool) -> None:
         """Take over what an older ensemble knew about the order of records, as far as it still fits."""
@@ -62,24 +57,8 @@ class Ensemble:
             self.panel, past or self.panel.concept, self.sequence, fusion, rules, history, self._scratch
         )
 
-    def run(
-        self,
-        parts: loop.Parts,
-        rows: tuple[F64, I64, Flags, I32],
-        probabilities: F32,
-        choices: I32,
-        row: int,
-        stop: int,
-        budget: int,
-    ) -> tuple[int, int]:
-        """`loop.run` with the panel's maintenance; gives the next row and the budget left."""
-        while row < stop and budget:
-            row, budget, due = loop.run(parts, rows, probabilities, choices, row, stop, budget)
-            if due:
-                panel.maintain(self.panel, parts.fusion.awake, self._workshop)
-        return row, budget
 
-    def replay(self, parts: loop.Parts, rows: Rows) -> None:
-        """Teach the panel rows that are in the history already."""
-        columns = (rows.values, np.full(len(rows), loop.REPLAYED), np.zeros(len(rows), np.bool_), rows.labels)
-        self.run(parts, columns, np.zeros((0, 0), np.float32), np.zeros((2, 0), np.int32), 0, len(rows), 1)
+def replay(parts: loop.Parts, rows: Rows) -> None:
+    """Teach the panel rows that are in the history already."""
+    columns = (rows.values, np.full(len(rows), loop.REPLAYED), np.zeros(len(rows), np.bool_), rows.labels)
+    loop.run(parts, columns, np.zeros((0, 0), np.float32), np.zeros((2, 0), np.int32), 0, len(rows), 1)

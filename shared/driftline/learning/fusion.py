@@ -9,6 +9,9 @@ from driftline.kernels import subkernel
 from driftline.learning import calibration, choquet, sugeno
 from driftline.learning.roster import MEMBERS, NAMES
 
+LEAST = single(1e-9)
+"""Added to each integral, so that no class is ever ruled out."""
+
 
 class Fusion(NamedTuple):
     learned: choquet.Measure
@@ -26,7 +29,7 @@ def create() -> Fusion:
 
 def admit(fusion: Fusion, awake: Flags, uses_accuracy: bool, reopened: float = 0.0) -> None:
     """Set which members are consulted and which measure weighs them."""
-    if reopened or (awake != fusion.awake).any():
+    if reopened or awake.tobytes() != fusion.awake.tobytes():
         choquet.admit(fusion.learned, awake, reopened)
     if uses_accuracy:
         sugeno.complete(fusion.by_accuracy, awake)
@@ -41,25 +44,24 @@ def importances(fusion: Fusion) -> dict[str, float]:
 
 
 @subkernel
-def integrate(fusion: Fusion, opinions: F32, integrals: F32) -> tuple[int, float]:
-    """Fill the integral for each row of (classes, members) opinions; give the leader and their sum."""
-    leader, total = 0, single(0)
-    for label in range(len(opinions)):
-        if fusion.uses_accuracy[0]:
-            integrals[label] = sugeno.integrate(fusion.by_accuracy, opinions[label])
-        else:
-            integrals[label] = choquet.integrate(fusion.learned, opinions[label])
-        integrals[label] += single(1e-9)
-        total += integrals[label]
-        leader = label if integrals[label] > integrals[leader] else leader
+def integrate(fusion: Fusion, opinions: F32, classes: int, integrals: F32) -> tuple[int, float]:
+    """Fill each class's integral of the (members, classes) opinions; give the leader and their sum."""
+    if fusion.uses_accuracy[0]:
+        for label in range(classes):
+            integrals[label] = sugeno.integrate(fusion.by_accuracy, opinions[:, label])
+    else:
+        choquet.integrate(fusion.learned, opinions, integrals)
+    leader, highest, total = 0, single(0), single(0)
+    for label in range(classes):
+        total += integrals[label] + LEAST
+        leader, highest = (label, integrals[label]) if integrals[label] > highest else (leader, highest)
     return leader, total
 
 
 @subkernel
-def learn(fusion: Fusion, opinions: F32, integrals: F32, leader: int, total: float, label: int) -> None:
+def learn(fusion: Fusion, opinions: F32, classes: int, integrals: F32, label: int) -> None:
     """Judge `opinions`, given what `integrate` made of them."""
-    calibration.learn(fusion.calibration, np.float64(integrals[leader] / total), leader == label)
     if fusion.uses_accuracy[0]:
         sugeno.learn(fusion.by_accuracy, opinions, label)
     else:
-        choquet.learn(fusion.learned, opinions, integrals, label)
+        choquet.learn(fusion.learned, opinions, integrals, classes, label)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.arrays import F64, I32, I64
+from driftline.arrays import F64, I32, I64, enlarged
 from driftline.kernels import subkernel
 from driftline.tables.rows import Rows
 
@@ -21,7 +21,7 @@ class History(NamedTuple):
 
     def latest(self, count: int = KEPT + ROOM) -> Rows:
         """A view that is good until the next `make_room`."""
-        span = slice(max(self.size[0] - count, 0), self.size[0])
+        span = slice(max(self.size.item() - count, 0), self.size.item())
         return Rows(self.values[span], self.labels[span])
 
     def make_room(self) -> None:
@@ -35,8 +35,7 @@ class History(NamedTuple):
 
     def widened(self, width: int) -> "History":
         """With further features, which are missing so far."""
-        added = np.full((len(self.values), width - self.values.shape[1]), np.nan)
-        return self._replace(values=np.hstack([self.values, added]))
+        return self._replace(values=enlarged(self.values, (len(self.values), width), np.nan))
 
 
 def create() -> History:

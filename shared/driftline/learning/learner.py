@@ -11,14 +11,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from driftline.arrays import F32, F64
-from driftline.batch import NO_CLASS, NO_SLOT, Batch, Schema
+from driftline.batch import NO_CLASS, Batch, Schema
 from driftline.fuzzy import StreamRules
+from driftline.fuzzy.rule_base import NO_RULE
 from driftline.lanes import padded
-from driftline.learning import choquet, columns, fusion, history, loop, panel, window
-from driftline.learning.answers import NO_RULE, Answers
+from driftline.learning import choquet, fusion, history, loop, panel
+from driftline.learning.answers import Answers
 from driftline.learning.backlog import Backlog
 from driftline.learning.columns import Focus
-from driftline.learning.ensemble import Ensemble
+from driftline.learning.ensemble import Ensemble, replay
 from driftline.learning.fusion import Fusion
 from driftline.learning.history import History
 from driftline.learning.past import PastConcepts
@@ -74,15 +75,14 @@ class Learner:
         answers = Answers(choices[0], probabilities, choices[1], self.rules.sentences)
         rows = (np.ascontiguousarray(batch.values, np.float64), batch.records, batch.asks, batch.labels)
         row, first_rule, revision = 0, 0, self.rules.revision
-        for stop, cause in _pauses(verdicts, self.backlog.bursts(batch.asks), size):
+        bursts = self.backlog.bursts(batch.asks)
+        for stop, cause in _pauses(verdicts, bursts, size) if verdicts or bursts else [(size, None)]:
             while row < stop and self.ensemble:
                 if self.rules.revision != revision:
                     first_rule, revision = len(answers.sentences), self.rules.revision
                     answers.sentences = answers.sentences + self.rules.sentences
                 start, parts = row, self._parts or self._assemble(self.ensemble)
-                row, self.budget = self.ensemble.run(
-                    parts, rows, probabilities, choices, row, stop, self.budget
-                )
+                row, self.budget = loop.run(parts, rows, probabilities, choices, row, stop, self.budget)
                 if first_rule:
                     answers.rules[start:row] += first_rule * (answers.rules[start:row] != NO_RULE)
                 if not self.budget:
@@ -97,10 +97,7 @@ class Learner:
 
     def probabilities(self, schema: Schema, values: F64) -> F32:
         """Class probabilities for rows, changing no state."""
-        size = len(values)
-        nothing, slots = np.full(size, NO_CLASS, np.int32), np.full(size, NO_SLOT, np.int32)
-        batch = Batch(schema, values, np.arange(size), np.ones(size, np.bool_), nothing, nothing, slots)
-        return copy.deepcopy(self).process(batch).probabilities
+        return copy.deepcopy(self).process(Batch.of_records(schema, values)).probabilities
 
     def status(self) -> LearnerStatus:
         return LearnerStatus(
@@ -156,14 +153,11 @@ class Learner:
         if self.age <= _RECOGNITION_LABELS:
             self.past.choose(self.history.latest(self.age))
         self.past.note_importance(importances[PAST])
+        worth = choquet.take_worth(self.fusion.learned)
         if self.settings.measure == "learned":
-            self.rota.review(len(rows), self.fusion.learned.worth, self.history.latest().labels)
-        self.fusion.learned.worth[:] = 0
+            self.rota.review(len(rows), worth, self.history.latest().labels)
         self._admit()
-        levels = window.latest(ensemble.panel.window, columns.RECENT)
-        if self.focus.review(
-            len(rows), ensemble.view, levels, len(self.schema.features), self.reduct.selected
-        ):
+        if self.focus.review(len(rows), ensemble.panel, len(self.schema.features), self.reduct.selected):
             self._rebuild()
         self._start_period()
 
@@ -179,7 +173,7 @@ class Learner:
         if len(self.schema.features) > len(ensemble.view.columns):
             self.focus.start_over()
         panel.mark_change(ensemble.panel, len(fresh))
-        ensemble.replay(self._assemble(ensemble), fresh)
+        replay(self._assemble(ensemble), fresh)
         self._start_period()
 
     def _relearn(self, rows: Rows, labels: int) -> None:
@@ -202,14 +196,15 @@ class Learner:
         if older:
             self.ensemble.inherit(older, keep_trend=len(known) > history.KEPT)
         self._favour_reduct(self.ensemble)
-        self.ensemble.replay(self._assemble(self.ensemble), fresh)
+        replay(self._assemble(self.ensemble), fresh)
 
     def _admit(self, reopened: float = 0.0) -> None:
         learned = self.settings.measure == "learned"
-        awake = self.rota.awake | (not learned)
-        awake[[TREND, ECHO]] &= self.settings.ordered
+        awake = [each or not learned for each in self.rota.awake]
+        awake[TREND] &= self.settings.ordered
+        awake[ECHO] &= self.settings.ordered
         awake[PAST] &= bool(self.past.concepts)
-        fusion.admit(self.fusion, awake, not learned, reopened)
+        fusion.admit(self.fusion, np.array(awake), not learned, reopened)
 
     def _start_period(self) -> None:
         self.history.make_room()
@@ -231,8 +226,12 @@ class Learner:
         useful: list[int] = []
         if self.ensemble:
             view = self.ensemble.view
-            order = np.argsort(-view.information, kind="stable")
-            useful = view.columns[order[view.relevance[order] > 0.9]].tolist()
+            rated = zip(
+                view.information.tolist(), view.relevance.tolist(), view.columns.tolist(), strict=True
+            )
+            useful = [
+                column for _, belief, column in sorted(rated, key=lambda each: -each[0]) if belief > 0.9
+            ]
         return list(dict.fromkeys(self.reduct.selected + useful))[:_RULE_FEATURES]
 
 
@@ -240,8 +239,6 @@ def _pauses(
     verdicts: Sequence[Verdict], bursts: list[slice], size: int
 ) -> list[tuple[int, Verdict | slice | None]]:
     """In order, the rows before which the kernel must pause, and why; last, the end of the batch."""
-    if not verdicts and not bursts:
-        return [(size, None)]
     pauses: list[tuple[int, Verdict | slice | None]] = [(each.row + 1, each) for each in verdicts]
     pauses += [(each.stop, each) for each in bursts]
     return [*sorted(pauses, key=lambda pause: pause[0]), (size, None)]

@@ -9,6 +9,7 @@ from driftline.fuzzy import rule_base
 from driftline.kernels import fixed_kernel
 from driftline.lanes import padded
 from driftline.learning import calibration, choquet, concept, fusion, history, panel, sequence, tickets, view
+from driftline.learning.members import growing
 from driftline.learning.roster import MEMBERS, PAST, RULES, TREND
 
 REPLAYED = -1
@@ -24,6 +25,7 @@ class Scratch(NamedTuple):
     past_opinions: F32
     integrals: F32
     strongest_rules: I32
+    workshop: growing.Workshop
 
 
 class Parts(NamedTuple):
@@ -36,13 +38,14 @@ class Parts(NamedTuple):
     scratch: Scratch
 
 
-def new_scratch(classes: int) -> Scratch:
+def new_scratch(width: int, classes: int) -> Scratch:
     room = padded(classes)
     return Scratch(
         np.zeros((MEMBERS, room), np.float32),
         np.zeros((concept.CONCEPT_MEMBERS, room), np.float32),
         np.zeros(room, np.float32),
         np.zeros(classes, np.int32),
+        growing.create(width, room),
     )
 
 
@@ -55,14 +58,14 @@ def run(
     start: int,
     stop: int,
     budget: int,
-) -> tuple[int, int, bool]:
-    """Work from row `start` until `stop`, or `budget` labels have been learned, or maintenance is due.
+) -> tuple[int, int]:
+    """Work from row `start` until `stop`, or until `budget` labels have been learned.
 
     `rows` are a batch's values, records, asks and labels. The two rows of `choices` get the predicted
-    class and its rule. Gives the next row, the budget left and whether the panel needs maintenance.
+    class and its rule. Gives the next row and the budget left.
     """
     values, records, asks, labels = rows
-    opinions, past_opinions, integrals, strongest_rules = parts.scratch
+    opinions, past_opinions, integrals, strongest_rules, workshop = parts.scratch
     members, order, awake = parts.panel, parts.sequence, parts.fusion.awake
     point, classes = members.concept.point, len(strongest_rules)
     for row in range(start, stop):
@@ -82,15 +85,18 @@ def run(
 
         if place != tickets.NONE:
             said = order.tickets.opinions[place]
-            leader, total = fusion.integrate(parts.fusion, said, integrals)
+            leader, total = fusion.integrate(parts.fusion, said, classes, integrals)
             if asks[row]:
                 for other in range(classes):
-                    probabilities[row, other] = integrals[other] / total
+                    probabilities[row, other] = (integrals[other] + fusion.LEAST) / total
                 calibration.apply(parts.fusion.calibration, probabilities[row], leader)
                 choices[0, row], choices[1, row] = leader, strongest_rules[leader]
                 sequence.note_answer(order, probabilities[row], leader)
             if label >= 0:
-                fusion.learn(parts.fusion, said, integrals, leader, total, label)
+                calibration.learn(
+                    parts.fusion.calibration, np.float64(integrals[leader] / total), leader == label
+                )
+                fusion.learn(parts.fusion, said, classes, integrals, label)
                 sequence.learn(order, awake, place, point.known, opinions[TREND], label, not asks[row])
 
         if label >= 0:
@@ -101,7 +107,7 @@ def run(
                 if budget % _APPRAISAL_INTERVAL == 0:
                     choquet.appraise(parts.fusion.learned)
             panel.learn(members, awake, opinions, label)
-            due = panel.count_label(members, awake)
-            if due or budget == 0:
-                return row + 1, budget, due
-    return stop, budget, False
+            panel.maintain(members, awake, workshop)
+            if budget == 0:
+                return row + 1, budget
+    return stop, budget

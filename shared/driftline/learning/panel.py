@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftline import vectors
 from driftline.arrays import F32, I64, U64, Flags, signed
 from driftline.kernels import subkernel
 from driftline.lanes import padded
-from driftline.learning import concept, relevance, vectors, view, window
+from driftline.learning import concept, relevance, view, window
 from driftline.learning.members import bayes, forest, growing, linear, neighbours, network
 from driftline.learning.roster import DISTANT, FAST, FOREST, MIDDLE, NETWORK, RECENT, SLOW
 from driftline.learning.window import NEWEST, SINCE_CHANGE
 
 _LABELS, _NEXT_RATING, _NEXT_TREE, _TREES_GROWN = range(4)
-_LONGEST_WAIT = 256
+_LONGEST_RATING_WAIT, _LONGEST_TREE_WAIT = 256, 384
 
 
 class Panel(NamedTuple):
@@ -31,7 +32,12 @@ def create(row_view: view.View, classes: int, replayed: int) -> Panel:
     current.point.known[:classes] = 1
     fast = concept.linear_over(row_view, current.point, linear.FAST)
     return Panel(
-        current, window.create(width), fast, neighbours.create(width), _clock(replayed), np.ones(1, np.uint64)
+        current,
+        window.create(width),
+        fast,
+        neighbours.create(row_view),
+        _clock(replayed),
+        np.ones(1, np.uint64),
     )
 
 
@@ -64,7 +70,7 @@ def predict(panel: Panel, awake: Flags, opinions: F32) -> None:
 def predict_by_neighbours(panel: Panel, awake: Flags, opinions: F32) -> None:
     farthest = DISTANT if awake[DISTANT] else MIDDLE if awake[MIDDLE] else RECENT
     model, points, spans = panel.neighbours, panel.window, neighbours.SPANS
-    neighbours.measure(model, panel.concept.row_view, points, panel.concept.point, spans[farthest - RECENT])
+    neighbours.measure(model, points, panel.concept.point, spans[farthest - RECENT])
     for member in range(RECENT, farthest + 1):
         span = spans[member - RECENT]
         if member == MIDDLE:
@@ -95,32 +101,18 @@ def learn(panel: Panel, awake: Flags, opinions: F32, label: int) -> None:
 
 
 @subkernel
-def count_label(panel: Panel, awake: Flags) -> bool:
-    """Count a label, and say whether `maintain` is due."""
-    clock = panel.clock
-    clock[_LABELS] += 1
-    tree_due = awake[FOREST] and clock[_LABELS] >= clock[_NEXT_TREE]
-    return bool(tree_due or clock[_LABELS] >= clock[_NEXT_RATING])
-
-
 def maintain(panel: Panel, awake: Flags, workshop: growing.Workshop) -> None:
-    """Rate the columns and regrow a tree when due: often on a young concept, when both are cheap."""
+    """After each label. Rates the columns and regrows a tree when due: more often on a young concept."""
     current, clock = panel.concept, panel.clock
-    labels, next_rating, next_tree, grown = clock.tolist()
-    if labels >= next_rating:
+    clock[_LABELS] += 1
+    labels, grown = clock[_LABELS], clock[_TREES_GROWN]
+    if labels >= clock[_NEXT_RATING]:
         relevance.review(current.row_view, current.bayes)
         neighbours.weigh(panel.neighbours, current.row_view)
-        clock[_NEXT_RATING] = labels + min(max(16, labels // 2), _LONGEST_WAIT)
-    if awake[FOREST] and labels >= next_tree:
-        span = int(panel.window.marks[SINCE_CHANGE])
-        for tree in range(grown, max(grown + 1, forest.TREES)):
-            growing.grow(
-                current.forest,
-                tree % forest.TREES,
-                panel.window,
-                current.row_view.gates,
-                workshop,
-                panel.seed,
-            )
-        clock[_TREES_GROWN] = tree + 1
-        clock[_NEXT_TREE] = labels + min(max(12, span // 4), _LONGEST_WAIT)
+        clock[_NEXT_RATING] = labels + min(max(16, labels // 2), _LONGEST_RATING_WAIT)
+    if awake[FOREST] and labels >= clock[_NEXT_TREE]:
+        clock[_TREES_GROWN] = max(grown + 1, forest.TREES)
+        gates = current.row_view.gates
+        for tree in range(grown, clock[_TREES_GROWN]):
+            growing.grow(current.forest, tree % forest.TREES, panel.window, gates, workshop, panel.seed)
+        clock[_NEXT_TREE] = labels + min(max(12, panel.window.marks[SINCE_CHANGE] // 4), _LONGEST_TREE_WAIT)

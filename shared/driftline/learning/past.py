@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from driftline import vectors
 from driftline.arrays import F32, F64, I32
 from driftline.kernels import kernel
-from driftline.learning import concept, vectors
+from driftline.learning import concept
 from driftline.learning.concept import CONCEPT_MEMBERS, Concept
 from driftline.learning.roster import SLOW
 from driftline.tables.rows import Rows

@@ -6,9 +6,9 @@ means, which sees a weak slope far sooner.
 
 import math
 
+from driftline import vectors
 from driftline.arrays import F32
-from driftline.kernels import kernel, subkernel
-from driftline.learning import vectors
+from driftline.kernels import subkernel
 from driftline.learning.members.bayes import PLAIN, SQUARED, Bayes, fade
 from driftline.learning.view import View
 
@@ -18,7 +18,7 @@ _OPEN_COLUMNS = 3.0
 """However irrelevant they look, the columns' gates add up to this."""
 
 
-@kernel
+@subkernel
 def review(view: View, bayes: Bayes) -> None:
     """Fade the counts, then set the view's information, relevance and gates."""
     fade(bayes, view)

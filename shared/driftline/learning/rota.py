@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import F32, F64, I32, I64, Flags
+from driftline.arrays import I32
 from driftline.learning.roster import DISTANT, ECHO, FOREST, MEMBERS, MIDDLE, NETWORK, PAST, TREND
 
 _COSTS = {FOREST: 3.0, DISTANT: 2.0, NETWORK: 1.5, PAST: 1.5, TREND: 1.0, MIDDLE: 0.6}
@@ -25,27 +25,27 @@ _FADE = 0.5
 
 @dataclass(slots=True)
 class Rota:
-    awake: Flags = field(default_factory=lambda: np.ones(MEMBERS, np.bool_))
-    waits: I64 = field(default_factory=lambda: np.full(MEMBERS, _TRIAL))
+    awake: list[bool] = field(default_factory=lambda: [True] * MEMBERS)
+    waits: list[int] = field(default_factory=lambda: [_TRIAL] * MEMBERS)
     """Labels until a member's trial or rest is over."""
-    rests: I64 = field(default_factory=lambda: np.full(MEMBERS, _FIRST_REST))
-    worth: F64 = field(default_factory=lambda: np.zeros(MEMBERS))
-    judged: F64 = field(default_factory=lambda: np.zeros(MEMBERS))
+    rests: list[int] = field(default_factory=lambda: [_FIRST_REST] * MEMBERS)
+    worth: list[float] = field(default_factory=lambda: [0.0] * MEMBERS)
+    judged: list[float] = field(default_factory=lambda: [0.0] * MEMBERS)
     """The labels that `worth` was gathered over; both fade."""
 
-    def review(self, labels: int, worth: F32, recent: I32) -> None:
+    def review(self, labels: int, worth: list[float], recent: I32) -> None:
         """Take the squared error that each member has saved over the latest `labels`.
 
         `recent` labels show how rare the classes are.
         """
-        impurity = 1 - float(np.square(np.bincount(recent) / len(recent)).sum())
+        impurity = 1 - sum(count * count for count in np.bincount(recent).tolist()) / len(recent) ** 2
         price = max(_PRICE * min(impurity / _MIXED, 1), _LEAST_PRICE)
-        self.worth = self.worth * _FADE + worth[:MEMBERS]
-        # The echo mostly repeats the distant neighbours, which hides what they are worth.
-        self.worth[DISTANT] += max(worth[ECHO], 0)
-        self.judged = self.judged * _FADE + labels
-        self.waits -= labels
         for member, cost in _COSTS.items():
+            # The echo mostly repeats the distant neighbours, which hides what they are worth.
+            hidden = max(worth[ECHO], 0) if member == DISTANT else 0
+            self.worth[member] = self.worth[member] * _FADE + worth[member] + hidden
+            self.judged[member] = self.judged[member] * _FADE + labels
+            self.waits[member] -= labels
             if self.waits[member] <= 0:
                 self._decide(member, self.worth[member] / self.judged[member] / (cost * price))
 

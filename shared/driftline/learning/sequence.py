@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftline import vectors
 from driftline.arrays import F32, F64, I32, Flags
 from driftline.kernels import subkernel
 from driftline.lanes import padded
-from driftline.learning import tickets, vectors
+from driftline.learning import tickets
 from driftline.learning.members import echo, linear, trend
 from driftline.learning.panel import Panel
 from driftline.learning.roster import DISTANT, ECHO, MEMBERS, SLOW, TREND
@@ -25,9 +26,9 @@ def create(view: View, trend_columns: I32, classes: int) -> Sequence:
     followed, room = trend.create(trend_columns), padded(classes)
     return Sequence(
         followed,
-        linear.create(len(followed.dense), np.ones(room + 1, np.bool_), room, linear.TREND),
+        linear.create(trend.inputs(trend_columns), np.ones(room + 1, np.bool_), room, linear.TREND),
         echo.create(len(view.columns), room),
-        tickets.create(classes, len(followed.dense)),
+        tickets.create(room, len(followed.dense)),
     )
 
 
@@ -47,8 +48,7 @@ def write_ticket(sequence: Sequence, place: int, awake: Flags, opinions: F32) ->
     for member in range(MEMBERS):
         # A resting member may wake before the label comes, so it is given an opinion that can be judged.
         speaker = member if awake[member] or member == DISTANT else SLOW
-        for label in range(table.opinions.shape[1]):
-            table.opinions[place, label, member] = opinions[speaker, label]
+        vectors.copy(table.opinions[place, member], opinions[speaker])
     vectors.copy(table.trend_inputs[place], sequence.trend.dense)
     table.cells[place, 0] = sequence.trend.cells[0]
     for index in range(len(sequence.echo.cells)):
@@ -83,5 +83,5 @@ def learn(
             linear.predict(sequence.trend_model, inputs, cells, known, guess)
         linear.learn(sequence.trend_model, inputs, cells, known, guess, label)
     if awake[ECHO]:
-        given = table.opinions[place, label]
+        given = table.opinions[place, :, label]
         echo.learn(sequence.echo, table.cells[place, 1:], table.stays[place], given[ECHO], given[DISTANT])

@@ -28,8 +28,8 @@ def create() -> Sugeno:
 def learn(measure: Sugeno, opinions: F32, label: int) -> None:
     for member in range(MEMBERS):
         leader = 0
-        for other in range(len(opinions)):
-            leader = other if opinions[other, member] > opinions[leader, member] else leader
+        for other in range(opinions.shape[1]):
+            leader = other if opinions[member, other] > opinions[member, leader] else leader
         measure.accuracies[member] += ((leader == label) - measure.accuracies[member]) / _MEMORY
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from driftline.arrays import F32, F64, I32, I64
 from driftline.kernels import subkernel
-from driftline.learning.roster import MEMBER_ROOM
+from driftline.learning.roster import MEMBERS
 
 PLACES = 256
 CURRENT = PLACES
@@ -23,7 +23,7 @@ _LATEST, _DELAY = range(2)
 class Tickets(NamedTuple):
     records: I64
     opinions: F32
-    """(places, classes, members)"""
+    """(places, members, classes)"""
     trend_inputs: F32
     cells: I32
     """The trend's cell, then the echo's."""
@@ -32,21 +32,15 @@ class Tickets(NamedTuple):
     """The latest record, and the usual number of records between a record and its label."""
 
 
-def create(classes: int, trend_width: int) -> Tickets:
+def create(class_room: int, trend_width: int) -> Tickets:
     return Tickets(
         np.full(PLACES, NONE),
-        np.zeros((PLACES + 1, classes, MEMBER_ROOM), np.float32),
+        np.zeros((PLACES + 1, MEMBERS, class_room), np.float32),
         np.zeros((PLACES + 1, trend_width), np.float32),
         np.zeros((PLACES + 1, 4), np.int32),
         np.zeros(PLACES + 1, np.float32),
         np.array([NONE, 0.0]),
     )
-
-
-def with_classes(tickets: Tickets, classes: int) -> Tickets:
-    """With room for further classes, which no member has backed so far."""
-    added = classes - tickets.opinions.shape[1]
-    return tickets._replace(opinions=np.pad(tickets.opinions, [(0, 0), (0, added), (0, 0)]))
 
 
 @subkernel

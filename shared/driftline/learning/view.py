@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.arrays import F32, F64, I32, Flags, single
+from driftline.arrays import F32, F64, I32, I64, Flags, single
 from driftline.batch import MAX_CATEGORIES
-from driftline.kernels import subkernel
+from driftline.kernels import kernel, subkernel
 from driftline.lanes import padded
+from driftline.tables.scale import SQUARABLE, clipped_moments, present, sorted_columns
 
 BINS = 16
 MISSING = single(-(2.0**-20))
@@ -53,33 +54,30 @@ class Point(NamedTuple):
 
 def create(columns: I32, categorical: Flags, sample: F64) -> View:
     """A view of `columns`, scaled to suit the rows of `sample`."""
-    values, categorical = sample[:, columns], categorical[columns]
-    centres, spreads = location_and_spread(values)
-    # Twice the categories seen leaves room for new ones; any beyond that share the last cell.
-    codes = np.fmax.reduce(np.where(categorical, values, 0), axis=0, initial=0)
-    cell_counts = 1 + np.where(categorical, np.minimum(2 * codes + 4, MAX_CATEGORIES), BINS)
+    categorical, cell_counts = categorical[columns], np.empty(len(columns), np.int64)
+    centres, spreads = np.zeros((2, len(columns)))
+    ordered = sorted_columns(sample[:, columns].clip(-SQUARABLE, SQUARABLE))
+    _survey(ordered, categorical, centres, spreads, cell_counts)
     first_cells = np.concatenate([[0], np.cumsum(cell_counts)]).astype(np.int32)
     information, relevance, gates = np.ones((3, len(columns)), np.float32)
     favoured = np.zeros(len(columns), np.bool_)
     return View(columns, categorical, centres, spreads, first_cells, information, relevance, gates, favoured)
 
 
-def location_and_spread(sample: F64) -> tuple[F64, F64]:
-    """Per column, the mean and standard deviation once the outer 2% at each end are pulled in.
+@kernel
+def _survey(columns: F64, categorical: Flags, centres: F64, spreads: F64, cell_counts: I64) -> None:
+    """Of sorted columns, the mean and standard deviation once the outer 2% at each end are pulled in.
 
     A column that hardly ever moves is measured by its range instead. The spread of a constant is 0.
     """
-    ordered = np.sort(np.clip(sample, -1e150, 1e150), axis=0)
-    present = ~np.isnan(ordered)
-    counts = present.sum(axis=0)
-    last, every = np.maximum(counts - 1, 0), np.arange(sample.shape[1])
-    trim = (counts + 42) // 50
-    low, high = ordered[trim, every], ordered[last - trim, every]
-    kept = np.where(present, np.clip(ordered, low, high) - low, 0)
-    means = kept.sum(axis=0) / np.maximum(counts, 1)
-    spreads = np.sqrt((np.where(present, kept - means, 0) ** 2).sum(axis=0) / np.maximum(counts, 1))
-    spreads = np.where(spreads > 0, spreads, (ordered[last, every] - ordered[0, every]) / 4)
-    return np.nan_to_num(low + means), np.nan_to_num(spreads)
+    for column in range(len(columns)):
+        values, highest = columns[column, : present(columns[column])], 0.0
+        if len(values):
+            trim, highest = (len(values) + 42) // 50, values[-1]
+            centres[column], spread = clipped_moments(values, values[trim], values[-1 - trim])
+            spreads[column] = spread if spread > 0 else (highest - values[0]) / 4
+        # Twice the categories seen leaves room for new ones; any beyond that share the last cell.
+        cell_counts[column] = 1 + (min(2 * highest + 4, MAX_CATEGORIES) if categorical[column] else BINS)
 
 
 def empty_point(view: View, class_room: int) -> Point:

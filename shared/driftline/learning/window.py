@@ -31,11 +31,6 @@ def create(width: int) -> Window:
     )
 
 
-def latest(window: Window, count: int) -> F32:
-    """The levels of the latest points, as (columns, points)."""
-    return window.levels[:, window.marks[NEWEST] :][:, : min(count, window.marks[SIZE])]
-
-
 def mark_change(window: Window, fresh: int) -> None:
     """Take back the latest `fresh` points, so that they can be learned again as a new concept's first."""
     fresh = min(fresh, window.marks[SIZE])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from driftline.arrays import F64, I32, Flags
+from driftline.arrays import F64, I32, I64, Flags
 from driftline.batch import Schema
 from driftline.profiles.intervals import cut_points, value_codes
 from driftline.profiles.primary import (
@@ -12,8 +12,8 @@ from driftline.profiles.primary import (
     PrimaryValues,
     Tally,
     Thresholds,
-    code_widths,
     tally_values,
+    value_starts,
 )
 from driftline.tables.rows import Rows
 from driftline.tables.wording import number_text, value_text
@@ -36,8 +36,7 @@ def class_profiles(schema: Schema, values: F64, labels: I32) -> list[Json]:
 
 def describe(model: PrimaryValues, schema: Schema) -> list[Json]:
     """`class_profiles` for values already extracted."""
-    primary = [tally.primary(model.thresholds) for tally in model.tallies]
-    found = _by_class(schema, model.cuts, model.tallies, primary)
+    found = _by_class(schema, model.cuts, model.starts, model.tally, model.tally.primary(model.thresholds))
     return [
         {
             "class": schema.classes[label],
@@ -45,7 +44,7 @@ def describe(model: PrimaryValues, schema: Schema) -> list[Json]:
             "values": found[label][:MAX_LISTED],
             "omitted": len(found[label][MAX_LISTED:]),
         }
-        for label, records in enumerate(model.sizes.tolist())
+        for label, records in enumerate(model.tally.sizes[:, 0].tolist())
         if records
     ]
 
@@ -61,10 +60,11 @@ def profile_changes(
     )
     cuts = cut_points(both, categorical, MAX_INTERVALS)
     codes = value_codes(both.values, categorical, cuts)
-    before = tally_values(codes[:split], before_labels, classes, code_widths(codes))
-    after = tally_values(codes[split:], after_labels, classes, code_widths(codes))
-    gained = _by_class(schema, cuts, after, list(map(_only_in, after, before)))
-    lost = _by_class(schema, cuts, before, list(map(_only_in, before, after)))
+    starts = value_starts(codes)
+    before = tally_values(codes[:split], before_labels, classes, starts)
+    after = tally_values(codes[split:], after_labels, classes, starts)
+    gained = _by_class(schema, cuts, starts, after, _only_in(after, before))
+    lost = _by_class(schema, cuts, starts, before, _only_in(before, after))
     return [
         {
             "class": name,
@@ -108,23 +108,22 @@ def _log_likelihood(tally: Tally) -> F64:
     return np.asarray((outcomes * np.log(np.maximum(outcomes, 1) / np.maximum(tally.sizes, 1))).sum(axis=0))
 
 
-def _by_class(schema: Schema, cuts: list[F64], tallies: list[Tally], chosen: list[Flags]) -> list[list[Json]]:
+def _by_class(schema: Schema, cuts: list[F64], starts: I64, tally: Tally, chosen: Flags) -> list[list[Json]]:
     found: list[list[Json]] = [[] for _ in schema.classes]
-    for feature, (tally, flags) in enumerate(zip(tallies, chosen, strict=True)):
-        if not flags.any():
-            continue
-        coverage, specificity = tally.coverage, tally.specificity
-        for label, code in np.argwhere(flags).tolist():
-            value = _value_words(schema, feature, code, cuts[feature].tolist())
-            found[label].append(
-                {
-                    "feature": schema.features[feature],
-                    "value": value,
-                    "text": f"{schema.features[feature]} is {value}",
-                    "coverage": round(float(coverage[label, code]), 3),
-                    "specificity": round(float(specificity[label, code]), 3),
-                }
-            )
+    labels, places = np.nonzero(chosen)
+    features = np.searchsorted(starts, places, "right") - 1
+    columns = labels, features, places - starts[features], tally.coverage[chosen], tally.specificity[chosen]
+    for label, feature, code, coverage, specificity in zip(*(each.tolist() for each in columns), strict=True):
+        value = _value_words(schema, feature, code, cuts[feature].tolist())
+        found[label].append(
+            {
+                "feature": schema.features[feature],
+                "value": value,
+                "text": f"{schema.features[feature]} is {value}",
+                "coverage": round(coverage, 3),
+                "specificity": round(specificity, 3),
+            }
+        )
     return [sorted(each, key=lambda entry: -entry["coverage"] - entry["specificity"]) for each in found]
 
 

@@ -1,5 +1,6 @@
 """Extraction of primary values (PVOCLCE), and classification by them (PVOCLCC)."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -20,7 +21,7 @@ class Thresholds(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """How often each value of one feature occurs in each class."""
+    """How often each value occurs in each class."""
 
     counts: I64
     """(classes, values)"""
@@ -50,22 +51,16 @@ class Tally(NamedTuple):
         return np.asarray(passed & (self.sizes < self.sizes.sum()))
 
 
-def tally_values(codes: I64, labels: I32, classes: int, widths: I64) -> list[Tally]:
-    """A tally for each feature, whose codes are below its width."""
-    sizes = np.bincount(labels, minlength=classes)[:, None]
-    return [
-        Tally(
-            np.bincount((labels * width + column)[column >= 0], minlength=classes * width).reshape(
-                classes, width
-            ),
-            sizes,
-        )
-        for column, width in zip(codes.T, widths, strict=True)
-    ]
+def tally_values(codes: I64, labels: I32, classes: int, starts: I64) -> Tally:
+    """One tally for all features, whose values lie side by side from their `starts`."""
+    cells = (codes + starts[:-1] + labels[:, None] * starts[-1])[codes >= 0]
+    counts = np.bincount(cells, minlength=classes * starts[-1]).reshape(classes, starts[-1])
+    return Tally(counts, np.bincount(labels, minlength=classes)[:, None])
 
 
-def code_widths(codes: I64) -> I64:
-    return np.asarray(codes.max(axis=0, initial=0) + 1)
+def value_starts(codes: I64) -> I64:
+    """Where each feature's values start in a tally, and where the last one's end."""
+    return np.append(0, np.cumsum(codes.max(axis=0, initial=0) + 1))
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +68,8 @@ class PrimaryValues:
     thresholds: Thresholds
     categorical: Flags
     cuts: list[F64]
-    tallies: list[Tally]
-    sizes: I64
-    """The rows of each class."""
+    starts: I64
+    tally: Tally
     scale: UnitScale
     centres: F64
     """(classes, features): each class's mean of the scaled numbers."""
@@ -88,9 +82,15 @@ class PrimaryValues:
         scaled = scale.apply(rows.values)
         members = [scaled[rows.labels == label] for label in range(classes)]
         centres = [np.nansum(each, axis=0) / np.maximum((~np.isnan(each)).sum(axis=0), 1) for each in members]
-        tallies = tally_values(codes, rows.labels, classes, code_widths(codes))
-        sizes = np.bincount(rows.labels, minlength=classes)
-        return cls(thresholds, categorical, cuts, tallies, sizes, scale, np.array(centres))
+        starts = value_starts(codes)
+        tally = tally_values(codes, rows.labels, classes, starts)
+        return cls(thresholds, categorical, cuts, starts, tally, scale, np.array(centres))
+
+    @property
+    def tallies(self) -> list[Tally]:
+        """By feature."""
+        counts, sizes = self.tally
+        return [Tally(counts[:, start:stop], sizes) for start, stop in itertools.pairwise(self.starts)]
 
     def classify(self, values: F64) -> tuple[I64, I64]:
         """Each row's class, and (rows, classes) how many of each class's primary values it has.
@@ -110,7 +110,7 @@ class PrimaryValues:
     def _codes(self, values: F64) -> I64:
         """A category that was not among the rows counts as a gap."""
         codes = value_codes(values, self.categorical, self.cuts)
-        return np.where(codes < [tally.counts.shape[1] for tally in self.tallies], codes, -1)
+        return np.where(codes < np.diff(self.starts), codes, -1)
 
     def _decide(self, codes: I64, distances: F64) -> tuple[I64, I64]:
         matches, belonging = np.zeros(distances.shape, np.int64), np.zeros(distances.shape)
@@ -123,7 +123,7 @@ class PrimaryValues:
 
     def _distances(self, values: F64) -> F64:
         """(rows, classes): squared distances to the class centres, leaving out gaps."""
-        distances = np.tile(np.where(self.sizes, 0, np.inf), (len(values), 1))
+        distances = np.tile(np.where(self.tally.sizes[:, 0], 0, np.inf), (len(values), 1))
         codes, scaled = self._codes(values), self.scale.apply(values)
         for feature, tally in enumerate(self.tallies):
             if self.categorical[feature]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.arrays import F64, I64
+from driftline.arrays import I64
 from driftline.reduction.table import FAR, Table
 from driftline.tables.rows import Rows
 
@@ -43,7 +43,7 @@ def significant_reduct(
     if len(rows) < _FEWEST_ROWS or rows.labels.min() == rows.labels.max():
         return list(start)
     search = _Search(ranked_table(rows, effort.shuffles, random), rows.values.shape[1])
-    promising = _promising_pairs(search.table, search.width, effort.pairs)
+    promising = _promising_pairs(search.table, search.width, effort.pairs).tolist()
     reduct = search.pruned(list(start))
     kept = len(reduct)
     while len(reduct) < effort.attributes and (found := search.additions(reduct, promising)):
@@ -61,15 +61,15 @@ class _Search:
     def shuffled(self) -> range:
         return range(self.width, len(self.table.levels))
 
-    def additions(self, reduct: list[int], promising: I64) -> list[int]:
+    def additions(self, reduct: list[int], promising: list[list[int]]) -> list[int]:
         """The best attribute if it beats chance, else the best pair if that does."""
         outside = [attribute for attribute in range(self.width) if attribute not in reduct]
         if not outside:
             return []
         scores = self._scores(reduct, outside, self.shuffled)
-        if scores.max() > best_by_chance(len(outside)) + _MARGIN_TO_JOIN:
-            return [outside[scores.argmax()]]
-        return self._best_pair(reduct, promising[~np.isin(promising, reduct).any(axis=1)])
+        if max(scores) > best_by_chance(len(outside)) + _MARGIN_TO_JOIN:
+            return [outside[scores.index(max(scores))]]
+        return self._best_pair(reduct, [pair for pair in promising if set(pair).isdisjoint(reduct)])
 
     def pruned(self, reduct: list[int]) -> list[int]:
         """Drop, weakest first, attributes that add no more than chance to the others; sort the rest."""
@@ -86,33 +86,32 @@ class _Search:
             reduct.pop()
         return reduct
 
-    def _best_pair(self, reduct: list[int], pairs: I64) -> list[int]:
-        if not len(pairs):
+    def _best_pair(self, reduct: list[int], pairs: list[list[int]]) -> list[int]:
+        if not pairs:
             return []
-        real = self._pair_totals(reduct, pairs.tolist())
+        real = self._pair_totals(reduct, pairs)
         control = self._pair_totals(reduct, list(itertools.pairwise(self.shuffled)))
-        if _standardised(real, control).max() <= best_by_chance(math.comb(self.width, 2)) + _MARGIN_TO_JOIN:
+        if max(_standardised(real, control)) <= best_by_chance(math.comb(self.width, 2)) + _MARGIN_TO_JOIN:
             return []
-        pair: list[int] = pairs[real.argmax()].tolist()
-        return pair
+        return pairs[real.index(max(real))]
 
-    def _scores(self, base: list[int], candidates: list[int], control: range) -> F64:
+    def _scores(self, base: list[int], candidates: list[int], control: range) -> list[float]:
         totals = self._totals(base, [*control, *candidates])
         return _standardised(totals[len(control) :], totals[: len(control)])
 
-    def _pair_totals(self, base: list[int], pairs: Sequence[Sequence[int]]) -> I64:
-        return np.concatenate([self._totals([*base, first], [second]) for first, second in pairs])
+    def _pair_totals(self, base: list[int], pairs: Sequence[Sequence[int]]) -> list[int]:
+        return [self._totals([*base, first], [second])[0] for first, second in pairs]
 
-    def _totals(self, base: list[int], candidates: Sequence[int]) -> I64:
-        return np.asarray(self.table.regions_with(base, candidates).sum(axis=1))
+    def _totals(self, base: list[int], candidates: Sequence[int]) -> list[int]:
+        return self.table.regions_with(base, candidates).sum(axis=1).tolist()  # type: ignore[no-any-return]
 
 
-def _standardised(totals: I64, control: I64) -> F64:
+def _standardised(totals: list[int], control: list[int]) -> list[float]:
     """In standard deviations of the control, on a log scale, where chance is less skewed."""
-    logs = np.log1p(control)
-    mean = logs.sum() / len(logs)
-    spread = math.sqrt(np.square(logs - mean).sum() / (len(logs) - 1))
-    return np.asarray((np.log1p(totals) - mean) / max(spread, 1e-9))
+    logs = list(map(math.log1p, control))
+    mean = sum(logs) / len(logs)
+    spread = math.sqrt(sum((each - mean) ** 2 for each in logs) / (len(logs) - 1))
+    return [(math.log1p(total) - mean) / max(spread, 1e-9) for total in totals]
 
 
 def best_by_chance(tries: int) -> float:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import I16, I32, I64, Flags
+from driftline.arrays import I16, I32, I64, Flags, enlarged
 from driftline.batch import Batch, Label
-from driftline.kernels import kernel
+from driftline.kernels import fixed_kernel
 from driftline.scoring.scores import ModelScores, Scores, ratio
 
 RECENT_LABELS = 1000
@@ -32,11 +32,10 @@ class Scoreboard:
 
     def process(self, batch: Batch, predictions: I32) -> None:
         if len(batch.schema.classes) > len(self.seen):
-            self._add_classes(len(batch.schema.classes) - len(self.seen))
+            self._add_classes(len(batch.schema.classes))
         columns = (batch.asks, batch.labels, batch.user_predictions, batch.slots, predictions)
         while slots := _score(*columns, self.issued, self.seen, self.tally, self.confusion, self.recent):
-            growth = max(slots, len(self.issued) * 3 // 2) - len(self.issued)
-            self.issued = np.pad(self.issued, ((0, growth), (0, 0)), constant_values=_NO_ANSWER)
+            self.issued = enlarged(self.issued, (max(slots, len(self.issued) * 3 // 2), 3), _NO_ANSWER)
 
     def keep_slots(self, slots: int) -> None:
         """Give back the memory of answers beyond the slots that the pending store still has."""
@@ -64,10 +63,10 @@ class Scoreboard:
             classes, confusion, ratio(hits[_MAJORITY], len(truth)), ratio(hits[_PREVIOUS], len(truth))
         )
 
-    def _add_classes(self, added: int) -> None:
-        self.seen = np.pad(self.seen, (0, added))
-        confusion = np.insert(self.confusion, [-1] * added, 0, axis=2)
-        self.confusion = np.ascontiguousarray(np.pad(confusion, ((0, 0), (0, added), (0, 0))))
+    def _add_classes(self, classes: int) -> None:
+        older, self.seen = self.confusion, enlarged(self.seen, (classes,))
+        self.confusion = enlarged(older[:, :, :-1], (2, classes, classes + 1))
+        self.confusion[:, : older.shape[1], -1] = older[:, :, -1]
 
 
 def _scores(classes: tuple[Label, ...], confusion: I64, majority: float, previous: float) -> Scores:
@@ -75,7 +74,7 @@ def _scores(classes: tuple[Label, ...], confusion: I64, majority: float, previou
     return Scores(ModelScores(classes, confusion[0]), user, majority, previous)
 
 
-@kernel
+@fixed_kernel
 def _score(
     asks: Flags,
     labels: I32,

@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 
 from driftline.arrays import I64
-from driftline.batch import MAX_CATEGORIES, NO_CLASS, NO_SLOT, Batch, Schema
+from driftline.batch import MAX_CATEGORIES, NO_CLASS, NO_SLOT, UNSEEN_CLASS, Batch, Schema
 from driftline.blocks import wire
 from driftline.blocks.block import Cell
 from driftline.blocks.commands import Command
@@ -20,7 +20,6 @@ from driftline.verdict import Event, Verdict
 
 _MAGIC = b"DLas"
 _MAX_SCHEMA_BYTES = 2**24
-_UNSEEN_CLASS = -2
 
 
 @dataclass(slots=True)
@@ -159,7 +158,7 @@ def _read_batch(reader: wire.Reader, rows: int, schema_size: int) -> Batch:
     )
     wire.require(wire.within(batch.asks.view(np.uint8), 0, 2), "a flag")
     wire.require(wire.within(batch.labels, NO_CLASS, len(schema.classes)), "a label")
-    wire.require(wire.within(batch.user_predictions, _UNSEEN_CLASS, len(schema.classes)), "a prediction")
+    wire.require(wire.within(batch.user_predictions, UNSEEN_CLASS, len(schema.classes)), "a prediction")
     wire.require(wire.within(batch.slots, NO_SLOT, MOST_PENDING + 1), "a slot")
     wire.require(wire.within(batch.records, 0, 2**62), "a record's number")
     wire.require(not np.count_nonzero(np.isinf(batch.values)), "a value")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftline import state
-from driftline.batch import NO_CLASS, Batch, Schema
+from driftline.batch import Batch, Schema
 from driftline.blocks.block import NO_TIME, Block
 from driftline.blocks.commands import ArrivingModel, Command
 from driftline.blocks.rejection import Rejection
@@ -150,14 +150,7 @@ class DriftStage:
         self.encoder.join.count_orphans(late)
         assessed = Assessed(self.stream, [], [], error=self.error)
         if count := len(block) - late:
-            records, nothing = (
-                np.arange(self.records, self.records + count),
-                np.full(count, NO_CLASS, np.int32),
-            )
-            asks = np.ones(count, np.bool_)
-            assessed.batches = [
-                Batch(Schema(), np.zeros((count, 0)), records, asks, nothing, nothing, nothing)
-            ]
+            assessed.batches = [Batch.of_records(Schema(), np.zeros((count, 0)), self.records)]
             assessed.verdicts = [[]]
             _copy_identities(block, assessed)
             self.records += count

@@ -7,7 +7,8 @@ import numpy as np
 from driftline import state
 from driftline.batch import NO_CLASS, Batch, Label, Schema
 from driftline.blocks.commands import ArrivingModel, Command
-from driftline.learning.answers import NO_RULE, Answers
+from driftline.fuzzy.rule_base import NO_RULE
+from driftline.learning.answers import Answers
 from driftline.learning.learner import Learner
 from driftline.learning.status import Explanation, LearnerStatus
 from driftline.scoring.scoreboard import Scoreboard

@@ -12,7 +12,8 @@ import orjson
 from driftline.arrays import I64
 from driftline.batch import NO_CLASS, Batch, Label
 from driftline.blocks.block import Cell
-from driftline.learning.answers import NO_RULE, Answers
+from driftline.fuzzy.rule_base import NO_RULE
+from driftline.learning.answers import Answers
 
 
 class Prediction(NamedTuple):

@@ -6,13 +6,15 @@ import subprocess
 import sys
 
 import numpy as np
-from numba.core import event
 
-from driftline.batch import Batch, Schema
+from driftline.batch import NO_CLASS, Batch, Schema
 from driftline.blocks.block import Block
 from driftline.blocks.columns import Column, from_columns
 from driftline.blocks.delay import delay_labels
+from driftline.fuzzy import StreamRules
+from driftline.kernels import on_compiling
 from driftline.learning.learner import Learner
+from driftline.reduction import StreamReduct
 from driftline.settings import Settings
 from driftline.settings.records import FieldSettings, LabelSettings
 from driftline.stages.assessed import Assessed
@@ -25,10 +27,12 @@ _WIDE_FIELDS = 40
 
 def warm_up(learner: bool = True) -> None:
     """Run two small streams through throwaway stages. The drift service has no need of the `learner`."""
-    assistant = _Assistant()
-    with event.install_listener("numba:compile", assistant) if learner else contextlib.nullcontext():
+    with contextlib.ExitStack() as waiting:
+        if learner and (os.cpu_count() or 1) > 1:
+            waiting.enter_context(on_compiling(lambda: waiting.enter_context(_assistant())))
         streams = [_assess(block) for block in (_drifting_block(), _wide_block())]
-    assistant.wait()
+        if learner:
+            _mine(max(streams[0][0].batches, key=len))
     for stream in streams if learner else ():
         learning = LearnerStage.new("", Settings())
         for assessed in stream:
@@ -36,22 +40,9 @@ def warm_up(learner: bool = True) -> None:
             learning.status()
 
 
-class _Assistant(event.Listener):  # type: ignore[misc]
-    """Once anything needs compiling, fills the cache with the learner's kernels from a second process."""
-
-    process: subprocess.Popen[bytes] | None = None
-
-    def on_start(self, _: object) -> None:
-        if self.process is None and (os.cpu_count() or 1) > 1:
-            # Should it fail, this process compiles them itself.
-            self.process = subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL)
-
-    def on_end(self, _: object) -> None:
-        pass
-
-    def wait(self) -> None:
-        if self.process:
-            self.process.wait()
+def _assistant() -> subprocess.Popen[bytes]:
+    """Fills the cache with the learner's inner loop. Should it fail, this process compiles that too."""
+    return subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL)
 
 
 def _assess(block: Block) -> list[Assessed]:
@@ -64,21 +55,27 @@ def _assess(block: Block) -> list[Assessed]:
     return parts
 
 
+def _mine(batch: Batch) -> None:
+    """Compiles the learner's rules and reduct, which need nothing that the assistant is working on."""
+    labelled = batch.labels != NO_CLASS
+    values, labels = batch.values[labelled], batch.labels[labelled]
+    StreamReduct().update(values, labels)
+    StreamRules().update(batch.schema, values, labels, range(values.shape[1]))
+
+
 def _run_learner_alone() -> None:
-    rows = 8
-    schema, labels = Schema(("x",), (False,), ((),), (0, 1)), np.arange(rows, dtype=np.int32) % 2
-    values, asks = np.linspace(0, 1, rows).reshape(rows, 1), np.ones(rows, np.bool_)
-    Learner().process(Batch(schema, values, np.arange(rows), asks, labels, labels, labels))
+    schema, labels = Schema(("x",), (False,), ((),), (0, 1)), np.arange(8, dtype=np.int32) % 2
+    Learner().process(Batch.of_records(schema, labels.reshape(-1, 1).astype(np.float64), labels=labels))
 
 
 def _drifting_block() -> Block:
-    """Numbers and a category, under a rule that inverts and then returns."""
+    """Numbers and a category, under a rule that inverts and then returns. Near the end an input shifts."""
     rows = 3 * _CONCEPT_RECORDS - _CONCEPT_RECORDS // 2
     first, second, third = np.random.default_rng(0).random((3, rows))
     labels = ((first > 0.3) & (third > 1 / 3)) ^ (np.arange(rows) // _CONCEPT_RECORDS == 1)
     columns = {
         "first": Column(first),
-        "second": Column(second),
+        "second": Column(second + (np.arange(rows) > rows - 100)),
         "third": Column(codes=(3 * third).astype(np.int32), values="abc"),
         "label": Column(labels.astype(np.float64)),
     }
@@ -86,7 +83,7 @@ def _drifting_block() -> Block:
 
 
 def _wide_block() -> Block:
-    """More features than the learner's members take in, so that it has to choose."""
+    """More features than the trend member follows, so that the learner has to choose."""
     values = np.random.default_rng(0).random((_WIDE_FIELDS, 30))
     columns = {f"x{place}": Column(column) for place, column in enumerate(values)}
     return from_columns(columns | {"label": Column(values[0].round())}, values.shape[1], FieldSettings(), "")

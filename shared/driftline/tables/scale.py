@@ -1,17 +1,20 @@
-"""Min-max scaling that a few wild values cannot flatten."""
+"""Scales that a few wild values cannot flatten."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from driftline.arrays import F64
-from driftline.kernels import kernel
+from driftline.kernels import kernel, subkernel
 
 # Differences of numbers within these bounds neither overflow nor have an infinite inverse.
 _LARGEST = 1e300
 _SMALLEST_SPAN = 1e-300
 # A value is an outlier when it lies this many times the middle 80%'s width outside that middle.
 _FENCE = 1.5
+SQUARABLE = 1e150
+"""Squares of values within this range, and their sums, stay finite."""
 
 
 class UnitScale(NamedTuple):
@@ -38,13 +41,32 @@ def sorted_columns(values: F64) -> F64:
     return columns
 
 
+@subkernel
+def present(column: F64) -> int:
+    """How many values a sorted column has before its gaps."""
+    size = len(column)
+    while size and np.isnan(column[size - 1]):
+        size -= 1
+    return size
+
+
+@subkernel
+def clipped_moments(values: F64, low: float, high: float) -> tuple[float, float]:
+    """The mean and standard deviation of values that are first pulled in to `low` and `high`."""
+    mean, squares = 0.0, 0.0
+    for value in values:
+        mean += min(max(value, low), high) - low
+    mean /= len(values)
+    for value in values:
+        squares += (min(max(value, low), high) - low - mean) ** 2
+    return low + mean, math.sqrt(squares / len(values))
+
+
 @kernel
 def _fill_ranges(columns: F64, low: F64, span: F64) -> None:
     for feature in range(len(columns)):
         column = columns[feature]
-        last = len(column) - 1
-        while last >= 0 and np.isnan(column[last]):
-            last -= 1
+        last = present(column) - 1
         if last < 0:
             continue
         # A value that fills most of a column counts only as often as all the others together.

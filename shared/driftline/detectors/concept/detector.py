@@ -152,13 +152,7 @@ class SequentialDetector:
         return watch.probe.judge(*rows, folds[places])
 
     def _concept_places(self) -> I64:
-        """The current concept's rows in the order of their records, whatever order their labels came in."""
-        places = self.window.places(self.tested, SPAN)
-        records = self.window.records[places]
-        if not np.all(records[1:] >= records[:-1]):
-            order = np.argsort(records, kind="stable")
-            places, records = places[order], records[order]
-        return places[np.searchsorted(records, self.since) :]
+        return self.window.in_record_order(self.tested, SPAN, self.since)[0]
 
     def _refit(self) -> None:
         places = self._concept_places()
@@ -194,13 +188,17 @@ class SequentialDetector:
             # Fits are costly, so they stay some way apart.
             pause = min(max(self.fitted - self.born, _FIT_AGES[0]), _FIT_AGES[1])
             self._fit_within(max(self.fitted + pause - self.tested, 0))
-        places = self._concept_places()
-        labels, arrived = self.window.labels[places], self.window.places(self.tested, len(places))
-        grouped = labels if came_grouped(self.window.labels[arrived], labels) else None
-        alarm = watch.examine(self.outcomes, places, self.window.records[places] >= self.user_since, grouped)
+        window, grouped = self.window, None
+        places, shuffled = window.in_record_order(self.tested, SPAN, self.since)
+        if shuffled:
+            labels = window.labels[places]
+            if came_grouped(window.labels[window.places(self.tested, len(places))], labels):
+                grouped = labels
+        user_start = np.searchsorted(window.records[places], self.user_since) if self.user_since else 0
+        alarm = watch.examine(self.outcomes, places, int(user_start), grouped)
         if alarm is None:
             return None
-        fresh, started = len(places) - alarm.split, int(self.window.records[places[alarm.split]])
+        fresh, started = len(places) - alarm.split, int(window.records[places[alarm.split]])
         found = _Found(started, alarm.judge, alarm.detectors, self.tested + _TELLING_ROWS - fresh)
         if fresh >= _TELLING_ROWS:
             return self._conclude(watch, found, row)

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.arrays import F32, F64, U8, Flags
+from driftline.arrays import F32, F64, I64, U8, Flags
 from driftline.detectors.concept.likelihood import likeliest_split, split_evidence
 from driftline.detectors.concept.screen import stratum_rates
 from driftline.detectors.concept.turn import likeliest_wedge
 from driftline.detectors.dependence import discounted
-from driftline.detectors.probe.model import UNJUDGED
+from driftline.detectors.probe.model import UNJUDGED, Outcomes
 
 _LEAST_REFERENCE = 100
 _BLOCK = 4
@@ -60,11 +60,11 @@ class Errors:
         found = backwards._scan(backwards.judged, least_rows, needed)
         return found._replace(split=len(self.judged) - found.split)
 
-    def turn(self, leverage: F32, margins: F32, whitening: F32, needed: float) -> Finding:
+    def turn(self, outcomes: Outcomes, places: I64, whitening: F32, needed: float) -> Finding:
         """The evidence that errors have grown in the wedge that a turn of the boundary would sweep."""
-        rows, residuals = len(leverage), (self.observed - self.expected).astype(np.float32)
-        earliest, rate = _earliest_split(rows), float(self.expected.mean()) + 1e-9
-        wedge, length = likeliest_wedge(leverage, margins, whitening, residuals, rate, rows - earliest)
+        rows, residuals = len(places), self.observed - self.expected
+        earliest, rate = _earliest_split(rows), float(self.expected.sum()) / rows + 1e-9
+        wedge, length = likeliest_wedge(outcomes, places, whitening, residuals, rate, rows - earliest)
         return self._test(wedge * self.judged, rows - length, earliest, needed)
 
     def _scan(self, region: Flags, earliest: int, needed: float) -> Finding:

@@ -41,29 +41,32 @@ def likeliest_split(members: F64, observed: F64, expected: F64, earliest: int) -
 
 
 @subkernel
-def _odds_factor(tilt: float, weight: float, plain: float) -> float:
-    """exp(tilt × weight), given `plain` = exp(tilt)."""
-    return plain if weight == 1 or tilt == 0 else math.exp(tilt * weight)
+def _odds_factor(exponent: float) -> float:
+    """exp(exponent) within 0.3% from -10 to 10, by Padé's approximation and without a branch."""
+    part = exponent / 16
+    even = 1 + part * part / 12
+    root = (even + part / 2) / (even - part / 2)
+    return (((root * root) ** 2) ** 2) ** 2
 
 
 @subkernel
-def _fit(weights: F64, observed: F64, expected: F64, start: int, stop: int) -> tuple[float, float]:
+def _fit(rows: F64) -> tuple[float, float]:
     """The likeliest tilt for these rows, by Newton's method, and the log-likelihood that it adds."""
     tilt, slope, curvature, gain = 0.0, 0.0, 1.0, 0.0
     for _ in range(12):
         tilt += min(max(slope / curvature, -1.5), 1.5)
         slope, curvature, gain, product, plain = 0.0, 1e-3, 0.0, 1.0, math.exp(tilt)
-        for row in range(np.uint64(start), np.uint64(stop)):
-            if weights[row] != 0:
-                odds = expected[row] * _odds_factor(tilt, weights[row], plain)
-                total = odds + 1 - expected[row]
-                rate = odds / total
-                slope += weights[row] * (observed[row] - rate)
-                curvature += weights[row] ** 2 * rate * (1 - rate)
-                gain += tilt * weights[row] * observed[row]
-                product *= total
-                if not 1e-100 < product < 1e100:
-                    gain, product = gain - math.log(product), 1.0
+        for row in range(len(rows)):
+            weight, observed, expected = rows[row, 0], rows[row, 1], rows[row, 2]
+            odds = expected * (plain if weight == 1 else _odds_factor(tilt * weight))
+            total = odds + 1 - expected
+            rate = odds / total
+            slope += weight * (observed - rate)
+            curvature += weight * weight * rate * (1 - rate)
+            gain += tilt * weight * observed
+            product *= total
+            if not 1e-100 < product < 1e100:
+                gain, product = gain - math.log(product), 1.0
         gain -= math.log(product)
         # Near the top the log-likelihood is a parabola.
         if abs(slope) < 0.25 * curvature:
@@ -71,7 +74,6 @@ def _fit(weights: F64, observed: F64, expected: F64, start: int, stop: int) -> t
     return tilt, max(gain, 0.0)
 
 
-@kernel
 def split_evidence(
     weights: F64, observed: F64, expected: F64, split: int, earliest: int
 ) -> tuple[float, int]:
@@ -79,20 +81,36 @@ def split_evidence(
 
     The evidence is 0 unless the later tilt is the higher.
     """
-    rows = len(weights)
-    first: int = np.int64(0)  # type: ignore[assignment]  # A literal would compile `_fit` twice.
-    before = _fit(weights, observed, expected, first, split)[0]
-    after = _fit(weights, observed, expected, split, rows)[0]
-    total, best, plain_before, plain_after = 0.0, 0.0, math.exp(before), math.exp(after)
-    for row in range(rows - 1, max(3 * split - 2 * rows, earliest) - 1, -1):
-        if weights[row] != 0:
-            old = 1 + expected[row] * (_odds_factor(before, weights[row], plain_before) - 1)
-            new = 1 + expected[row] * (_odds_factor(after, weights[row], plain_after) - 1)
-            total += (after - before) * weights[row] * observed[row] - math.log(new / old)
-            if total > best:
-                best, split = total, row
-    before, early = _fit(weights, observed, expected, first, split)
-    after, late = _fit(weights, observed, expected, split, rows)
-    return (
-        early + late - _fit(weights, observed, expected, first, rows)[1] if after > before else 0.0
-    ), split
+    return _split_evidence(weights, observed, expected, split, earliest, np.empty((len(weights) + 1, 4)))
+
+
+@kernel
+def _split_evidence(
+    weights: F64, observed: F64, expected: F64, split: int, earliest: int, rows: F64
+) -> tuple[float, int]:
+    """`rows` is space for those with any weight: that weight, what was observed and expected, and the row."""
+    count, early, lowest = 0, 0, max(3 * split - 2 * len(weights), earliest)
+    for row in range(len(weights)):
+        rows[count, 0], rows[count, 1], rows[count, 2], rows[count, 3] = (
+            weights[row],
+            observed[row],
+            expected[row],
+            row,
+        )
+        count += weights[row] != 0
+        early = count if row < split else early
+    before, after = _fit(rows[:early])[0], _fit(rows[early:count])[0]
+    ratio, best = 0.0, 0.0
+    for place in range(count - 1, -1, -1):
+        weight, error, rate = rows[place, 0], rows[place, 1], rows[place, 2]
+        if rows[place, 3] < lowest:
+            break
+        old, new = (
+            1 + rate * (_odds_factor(before * weight) - 1),
+            1 + rate * (_odds_factor(after * weight) - 1),
+        )
+        ratio += (after - before) * weight * error - math.log(new / old)
+        if ratio > best:
+            best, split, early = ratio, int(rows[place, 3]), place
+    (before, first), (after, second) = _fit(rows[:early]), _fit(rows[early:count])
+    return first + second - _fit(rows[:count])[1] if after > before else 0.0, split

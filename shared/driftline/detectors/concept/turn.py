@@ -1,58 +1,125 @@
 """Looks for a linear boundary that has turned: errors then gather in a wedge on either side of it."""
 
-from typing import Any
+import math
 
 import numpy as np
 
-from driftline import lanes
-from driftline.arrays import F32, F64
-from driftline.kernels import subkernel
+from driftline import lanes, vectors
+from driftline.arrays import F32, F64, I64, unsigned
+from driftline.detectors.probe.model import Outcomes
+from driftline.kernels import kernel, subkernel
 
 MAX_DIRECTIONS = 24
 MEMORIES = (40.0, 110.0, 350.0)
 """Labels over which the screen's sums of error × leverage fade."""
 
 _LENGTHS = np.unique(np.geomspace(24, 1200, 24).astype(int))
-_SLOPES = np.array([0.3, 0.6, 1.2, 2.5], np.float32)
+_SLOPES = (0.3, 0.6, 1.2, 2.5)
 
 
 def whitening(leverage: F32, nearness: F32, expected: F32) -> F32:
     """A matrix that gives leverage × nearness × (error - expected) unit variance in every direction."""
-    vectors = leverage * (nearness * np.sqrt(expected * (1 - expected)))[:, None]
-    scatter = (vectors.T @ vectors).astype(np.float64) / len(vectors)
+    scores = leverage * (nearness * np.sqrt(expected * (1 - expected)))[:, None]
+    scatter = (scores.T @ scores).astype(np.float64) / len(scores)
     ridge = (1e-3 * scatter.trace() / len(scatter) + 1e-9) * np.eye(len(scatter))
     return np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(scatter + ridge)), np.float32)
 
 
 def likeliest_wedge(
-    leverage: F32, margins: F32, white: F32, residuals: F32, error_rate: float, longest: int
+    outcomes: Outcomes, places: I64, white: F32, residuals: F64, error_rate: float, longest: int
 ) -> tuple[F64, int]:
     """Each row's membership of the wedge, from 0 to 1, and for how many rows it has held more errors."""
-    rows, (distances, nearness) = len(leverage), margins.T
-    lengths = _LENGTHS[: np.searchsorted(_LENGTHS, longest, "right")]
-    pulls, latest = residuals * nearness, slice(None, -lengths[-1] - 1, -1)
-    sums = np.add.reduceat(leverage[latest] * pulls[latest, None], [0, *lengths[:-1]]).cumsum(axis=0)
-    contrasts = (sums - lengths[:, None] / rows * (pulls @ leverage)) @ white.T
-    normal = (contrasts**2).sum(axis=1) * rows / (lengths * (rows - lengths)) / 2
-    best = int(_damp(normal, lengths / 2 * error_rate).argmax())
-    along, late = leverage @ (contrasts[best] @ white).astype(np.float32), slice(-lengths[best], None)
-    along /= np.sqrt(along @ along / rows) + 1e-12
-    wedges = _wedge(_SLOPES[:, None], along[late], distances[late])
-    fits = wedges @ residuals[late] / np.sqrt((wedges * wedges).sum(axis=1) + 1e-6)
-    return _wedge(_SLOPES[fits.argmax()], along, distances).astype(np.float64), int(lengths[best])
+    sums, wedge = np.empty((len(_LENGTHS) + 2, len(white)), np.float32), np.empty(len(places))
+    rows = outcomes.leverage, outcomes.margins, places, residuals
+    length = _find_direction(*rows, white, error_rate, longest, sums)
+    _fill_wedge(*rows, sums[-1], length, wedge)
+    return wedge, length
 
 
-def _wedge(slope: F32, along: F32, distances: F32) -> F32:
+@kernel
+def _find_direction(
+    leverage: F32,
+    margins: F32,
+    places: I64,
+    residuals: F64,
+    white: F32,
+    error_rate: float,
+    longest: int,
+    sums: F32,
+) -> int:
+    """The number of latest rows that differ most from the rest. Their direction is left in `sums[-1]`."""
+    rows, whole, direction = len(places), sums[-2], sums[-1]
+    _sum_pulls(leverage, margins, places, residuals, sums)
+    best, highest = 0, -1.0
+    for step in range(len(_LENGTHS)):
+        length = _LENGTHS[step]
+        if length > longest:
+            break
+        vectors.add_scaled(sums[step], whole, -length / rows)
+        normal = _whitened_square(white, sums[step]) * rows / (length * (rows - length)) / 2
+        evidence = _damp(normal, length / 2 * error_rate)
+        if evidence > highest:
+            best, highest = step, evidence
+    vectors.fill(direction, 0)
+    for axis in range(len(white)):
+        vectors.add_scaled(direction, white[axis], vectors.dot(white[axis], sums[best]))
+    return int(_LENGTHS[best])
+
+
+@subkernel
+def _sum_pulls(leverage: F32, margins: F32, places: I64, residuals: F64, sums: F32) -> None:
+    """Sum leverage × nearness × residual over the latest rows, for each of the lengths and then for all."""
+    rows = len(places)
+    for term in range(0, sums.shape[1], lanes.WIDTH):
+        total, stop = lanes.repeated(0), rows
+        for step in range(len(_LENGTHS) + 1):
+            start = max(rows - _LENGTHS[step], 0) if step < len(_LENGTHS) else 0
+            for row in range(unsigned(start), unsigned(stop)):
+                place = unsigned(places[row])
+                total += lanes.load(leverage, (place, term)) * (residuals[row] * margins[place, 1])
+            lanes.store(sums, (step, term), total)
+            stop = start
+
+
+@kernel
+def _fill_wedge(
+    leverage: F32, margins: F32, places: I64, residuals: F64, direction: F32, length: int, wedge: F64
+) -> None:
+    """Choose the slope that best fits the errors of the latest `length` rows."""
+    rows, along, squares = len(places), wedge, 0.0
+    for row in range(rows):
+        along[row] = vectors.dot(direction, leverage[unsigned(places[row])])
+        squares += along[row] * along[row]
+    scale, best, highest = 1 / (math.sqrt(squares / rows) + 1e-12), 0.0, -math.inf
+    for slope in _SLOPES:
+        excess, size = 0.0, 1e-6
+        for row in range(unsigned(rows - length), unsigned(rows)):
+            share = _swept(slope, along[row] * scale, margins[unsigned(places[row]), 0])
+            excess, size = excess + share * residuals[row], size + share * share
+        if excess / math.sqrt(size) > highest:
+            best, highest = slope, excess / math.sqrt(size)
+    for row in range(rows):
+        wedge[row] = _swept(best, along[row] * scale, margins[unsigned(places[row]), 0])
+
+
+@subkernel
+def _swept(slope: float, along: float, distance: float) -> float:
     """How surely a row changes sides when the boundary turns by this slope."""
-    return np.minimum(np.maximum(0.5 + (slope * along - distances) / (0.7 * slope + 0.15), 0), 1)
+    return min(max(0.5 + (slope * along - distance) * (1 / (0.7 * slope + 0.15)), 0.0), 1.0)
 
 
-def _damp(normal: Any, errors: Any) -> Any:
+@subkernel
+def _damp(normal: float, errors: float) -> float:
     """Roughly the true evidence, which the normal approximation overstates when a few errors make the sum."""
-    return normal / (0.55 + 0.33 * np.sqrt(normal / errors))
+    return normal / (0.55 + 0.33 * math.sqrt(normal / errors))
 
 
-_damp_number = subkernel(_damp)
+@subkernel
+def _whitened_square(white: F32, vector: F32) -> float:
+    squares = 0.0
+    for axis in range(len(white)):
+        squares += vectors.dot(white[axis], vector) ** 2
+    return squares
 
 
 @subkernel
@@ -60,11 +127,6 @@ def turn_level(white: F32, turns: F32, error_rate: float) -> float:
     """About the evidence that the test of a turn would find, from the screen's fading sums."""
     level = 0.0
     for speed in range(len(MEMORIES)):
-        squares = 0.0
-        for axis in range(len(white)):
-            products = lanes.repeated(0)
-            for term in range(0, len(white), lanes.WIDTH):
-                products += lanes.load(white, (axis, term)) * lanes.load(turns, (speed, term))
-            squares += lanes.total(products) ** 2
-        level = max(level, _damp_number(squares / MEMORIES[speed], MEMORIES[speed] * error_rate))
+        squares = _whitened_square(white, turns[speed])
+        level = max(level, _damp(squares / MEMORIES[speed], MEMORIES[speed] * error_rate))
     return level

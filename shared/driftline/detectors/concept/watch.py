@@ -74,20 +74,19 @@ class Watch:
             outcomes,
         )
 
-    def examine(
-        self, outcomes: Outcomes, places: I64, user_counts: Flags, grouped: I32 | None
-    ) -> Alarm | None:
+    def examine(self, outcomes: Outcomes, places: I64, user_start: int, grouped: I32 | None) -> Alarm | None:
         """Run the test whose statistic is furthest past its bar, on the rows at `places`.
 
-        `grouped` holds their labels if these came class by class. The newest records then lack some
-        classes, which looks like a change, so the errors must also have risen within each true class.
+        The user's model is judged from row `user_start` of them. `grouped` holds their labels if these came
+        class by class. The newest records then lack some classes, which looks like a change, so the errors
+        must also have risen within each true class.
         """
         peaks = self.screen.peaks()
         test = int((peaks - self.bars[:-1]).argmax())
         if peaks[test] <= self.bars[test] or len(places) < _LEAST_ROWS:
             return None
         threshold = self.thresholds[test] * (1 + (_SHORT / len(places)) ** 3)
-        found = self._run(test, outcomes, places, user_counts, threshold)
+        found = self._run(test, outcomes, places, user_start, threshold)
         if grouped is not None and found.evidence > threshold:
             found = min(found, _rise_within_classes(outcomes, places, grouped, self.judges[test], threshold))
         if found.evidence <= threshold:
@@ -109,17 +108,14 @@ class Watch:
             for name, test in best.items()
         }
 
-    def _run(self, test: int, outcomes: Outcomes, places: I64, user_counts: Flags, needed: float) -> Finding:
+    def _run(self, test: int, outcomes: Outcomes, places: I64, user_start: int, needed: float) -> Finding:
         judge = self.judges[test]
         strata = outcomes.strata[:, judge].take(places)
         if judge == USER:
-            strata[~user_counts] = UNJUDGED
+            strata[:user_start] = UNJUDGED
         errors = Errors.of(outcomes.errors[:, judge].take(places), strata)
         if test == len(self.judges) - 1:
-            leverage = outcomes.leverage.take(places, axis=0)[:, :MAX_DIRECTIONS]
-            return errors.turn(
-                leverage, outcomes.margins.take(places, axis=0), self.screen.expected.whitening, needed
-            )
+            return errors.turn(outcomes, places, self.screen.expected.whitening, needed)
         code, side = self.screen.hottest(test)
         region = (outcomes.regions[:, test].take(places) == code) & (
             (side == ANY_SIDE) | (strata & 1 == side)

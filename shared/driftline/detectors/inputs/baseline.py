@@ -9,6 +9,7 @@ from driftline.detectors.budget import channel_threshold
 from driftline.detectors.dependence import BLOCK, discounted, persistence
 from driftline.detectors.inputs.channels import ASPECTS, CATEGORIES, CORRELATION, MISSING_SHARE, Channels
 from driftline.detectors.inputs.history import LENGTH, STRIDE, History
+from driftline.kernels import kernel
 
 # A value that lasts this many records, like a clock's, does not show its range in the first sample.
 _SLOW = 80
@@ -127,10 +128,16 @@ class Baseline:
         return int(self.history.spans[channel]) * BLOCK
 
 
+@kernel
 def _is_abrupt(series: F64, span: int, variance: float) -> bool:
     """Whether a step before the last `span` blocks explains the series better than a parabola does."""
-    time = np.arange(len(series)) - (len(series) - 1) / 2
-    shapes = np.array([time > time[-span - 1], time, time * time])
-    shapes -= shapes.mean(axis=1, keepdims=True)
-    step, slope, bend = (shapes @ series) ** 2 / (shapes * shapes).sum(axis=1)
-    return bool(step > slope + bend + _STEP_MARGIN * variance)
+    size = len(series)
+    step = slope = bend = slope_squares = bend_squares = 0.0
+    for block in range(size):
+        time = block - (size - 1) / 2
+        curve = time * time - (size * size - 1) / 12
+        step += series[block] * ((block >= size - span) - span / size)
+        slope, slope_squares = slope + series[block] * time, slope_squares + time * time
+        bend, bend_squares = bend + series[block] * curve, bend_squares + curve * curve
+    parabola = slope * slope / slope_squares + bend * bend / bend_squares
+    return step * step / (span * (1 - span / size)) > parabola + _STEP_MARGIN * variance

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftline import lanes
-from driftline.arrays import F32, F64, I32, I64, U8, Flags
+from driftline import lanes, vectors
+from driftline.arrays import F32, F64, I32, I64, U8, Flags, single, unsigned
 from driftline.detectors.probe.relevance import significant
-from driftline.kernels import kernel, subkernel
+from driftline.kernels import kernel
 
 FOLDS = 4
 
@@ -55,13 +55,12 @@ class Terms(NamedTuple):
                 candidates.append((feature, _SQUARE))
         features, kinds = np.array(candidates, np.int64).reshape(-1, 2).T.copy()
         raw = cls(features, kinds, np.zeros(len(kinds), np.float32), np.ones(len(kinds), np.float32))
-        design = raw.design(scaled, codes)[:, 1 : 1 + len(kinds)].T.copy()
-        means, spreads = design.mean(axis=1), design.std(axis=1)
-        inverses = 1 / np.maximum(spreads, np.float32(0.2))
-        sizes = np.bincount(labels)
-        sums = design @ np.eye(len(sizes), dtype=np.float32).take(labels, axis=0)
-        between = ((sums - means[:, None] * sizes) ** 2 / np.maximum(sizes, 1)).sum(axis=1)
-        strength = significant(between / (spreads**2 + 1e-6), int(np.count_nonzero(sizes)) - 1, len(kinds))
+        sizes, (means, spreads, between) = np.bincount(labels), np.empty((3, len(kinds)), np.float32)
+        design = raw.design(scaled, codes)
+        sums = np.zeros((len(sizes) + 1, design.shape[1]), np.float32)
+        _summarise(design, labels, sizes, sums, means, spreads, between)
+        inverses = (1 / np.maximum(spreads, 0.2)).astype(np.float32)
+        strength = significant(between.astype(np.float64), int(np.count_nonzero(sizes)) - 1, len(kinds))
         strength[: len(numbers)] = np.inf
         kept = np.argsort(-strength, kind="stable")[:_MAX_TERMS]
         kept = kept[(strength[kept] > 0) & (spreads[kept] > 0)]
@@ -121,37 +120,49 @@ def _expand(
             design[row, term + 1] = (value - means[term]) * inverses[term]
 
 
-@subkernel
-def _score(design: F32, row: int, weights: F32, fold: int, label: int) -> float:
-    products = lanes.repeated(0)
-    for term in range(0, design.shape[1], lanes.WIDTH):
-        products += lanes.load(design, (row, term)) * lanes.load(weights, (fold, label, term))
-    return lanes.total(products)
+@kernel
+def _summarise(
+    design: F32, labels: I32, sizes: I64, sums: F32, means: F32, spreads: F32, between: F32
+) -> None:
+    """Each term's mean, its standard deviation, and the χ² statistic of its classes' means."""
+    for row in range(len(design)):
+        vectors.add_scaled(sums[unsigned(labels[row])], design[row], single(1))
+        for at in range(0, design.shape[1], lanes.WIDTH):
+            values = lanes.load(design, (row, at))
+            lanes.store(sums, (len(sizes), at), lanes.load(sums, (len(sizes), at)) + values * values)
+    for term in range(len(means)):
+        mean, explained = 0.0, 0.0
+        for label in range(len(sizes)):
+            mean += sums[label, 1 + term] / len(design)
+        for label in range(len(sizes)):
+            explained += (sums[label, 1 + term] - mean * sizes[label]) ** 2 / max(sizes[label], 1)
+        variance = sums[-1, 1 + term] / len(design) - mean * mean
+        # Rounding leaves a constant a trace of variance.
+        means[term], spreads[term] = mean, math.sqrt(variance) if variance > 1e-4 * mean * mean else 0
+        between[term] = explained / (spreads[term] ** 2 + 1e-6)
 
 
 @kernel
 def _descend(design: F32, labels: I32, folds: U8, steps: int, weights: F32) -> None:
     """Stochastic descent on the margin between the label and its strongest rival."""
     for step in range(steps):
-        row = step * _PRIME % len(labels)
-        label, progress = labels[row], step / steps
+        row = unsigned(step * _PRIME) % unsigned(len(labels))
+        label, terms, progress = unsigned(labels[row]), design[row], step / steps
         for fold in range(FOLDS):
             if fold == folds[row]:
                 continue
-            rival, best = 0, -math.inf
-            for other in range(weights.shape[1]):
-                score = _score(design, row, weights, fold, other)
-                if other != label and score > best:
-                    rival, best = other, score
-            margin = _score(design, row, weights, fold, label) - best
+            rival, best, own = unsigned(0), single(-math.inf), single(0)
+            for other in range(unsigned(weights.shape[1])):
+                score = vectors.dot(terms, weights[fold, other])
+                own, score = (score, best) if other == label else (own, score)
+                rival, best = (other, score) if score > best else (rival, best)
+            margin = own - best
             # The loss starts convex, to find the boundary, and then gives up on rows far on the
             # wrong side, which are probably mislabelled and would pull the boundary off its place.
             distance = max(margin, 0.0) if progress < 0.25 else margin
             pull = _STEP * (1 - progress) / (1 + distance * distance / 4) ** 2
-            for term in range(0, design.shape[1], lanes.WIDTH):
-                change = lanes.load(design, (row, term)) * pull
-                lanes.store(weights, (fold, label, term), lanes.load(weights, (fold, label, term)) + change)
-                lanes.store(weights, (fold, rival, term), lanes.load(weights, (fold, rival, term)) - change)
+            vectors.add_scaled(weights[fold, label], terms, pull)
+            vectors.add_scaled(weights[fold, rival], terms, -pull)
 
 
 @kernel
@@ -159,7 +170,7 @@ def _rank(design: F32, folds: U8, weights: F32, classes: I32, margins: F32) -> N
     for row in range(len(design)):
         first, second, best, next_best = 0, 0, -math.inf, -math.inf
         for label in range(weights.shape[1]):
-            score = _score(design, row, weights, int(folds[row]), label)
+            score = vectors.dot(design[row], weights[folds[row], label])
             if score > best:
                 first, second, best, next_best = label, first, score, best
             elif score > next_best:

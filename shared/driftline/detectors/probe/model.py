@@ -26,7 +26,8 @@ UNJUDGED = 255
 
 BANDS = (0.08, 0.16, 0.32, 0.55)
 """The shares of the rows, nearest to the linear boundary, that each band holds."""
-OWN_PARTITIONS = 7 + len(BANDS)
+_FIRST_BAND = 7
+OWN_PARTITIONS = _FIRST_BAND + len(BANDS)
 """Columns of `Outcomes.regions` before those of the features; `partitions.py` lists them."""
 
 # The last band ends about this many standard deviations from the boundary.
@@ -92,8 +93,9 @@ class Probe:
         usable = ~is_clock(scaled)
         scores = np.zeros(len(usable))
         scores[usable] = relevance(codes[:, usable], labels, classes)
-        watched = scaled[:, scores > 0 if scores.any() else usable]
-        lasting = float(persistence(np.column_stack([watched, labels == np.bincount(labels).argmax()])).max())
+        commonest = (labels == np.bincount(labels).argmax()).astype(np.float32).reshape(-1, 1)
+        watched = persistence(scaled)[scores > 0 if scores.any() else usable]
+        lasting = max([*watched.tolist(), *persistence(commonest).tolist()])
         folds = _deal(len(labels), lasting)
         terms = Terms.choose(scaled, codes, labels, categorical, scores, usable)
         weights = fit_weights(terms.design(scaled, codes), labels, folds, classes)
@@ -173,7 +175,7 @@ def _assess(
         band = 0
         for each in range(len(BANDS)):
             band += margins[row] > limits[each]
-            regions[row, 7 + each] = UNJUDGED if margins[row] > limits[each] else 0
+            regions[row, _FIRST_BAND + each] = UNJUDGED if margins[row] > limits[each] else 0
         firmness = (votes.shares[row] > 0.55) + (votes.shares[row] > 0.7) + (votes.shares[row] > 0.9)
         stratum = band * 4 + (voted == linear) * 2 + (firmness > 1)
         predicted = voted if trusts_neighbours[stratum] else linear

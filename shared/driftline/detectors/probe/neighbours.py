@@ -88,8 +88,8 @@ def _place(scaled: F32, codes: U8, features: I64, categorical: Flags, places: F3
 
 
 @subkernel
-def _square(gaps: Any) -> Any:
-    return lanes.minimum(gaps * gaps, _MISMATCH)
+def _add_square(sums: Any, gaps: Any, weight: Any) -> Any:
+    return lanes.multiply_add(lanes.minimum(gaps * gaps, _MISMATCH), weight, sums)
 
 
 @subkernel
@@ -98,14 +98,14 @@ def _elect(scratch: F32, least: float, labels: I16) -> tuple[Any, Any]:
     for lane in range(lanes.WIDTH):
         tag = np.uint64(lanes.tag(scratch[0, lane]))
         scratch[1, lane] = labels[tag >> np.uint64(8), tag & np.uint64(255)]
-        scratch[2, lane] = np.float32(1) / (scratch[0, lane] + least)
-    voters, support, total = lanes.load(scratch, (1, 0)), lanes.repeated(0), np.float32(0)
+    votes = 1 / (lanes.load(scratch, (0, 0)) + least)
+    lanes.store(scratch, (2, 0), votes)
+    voters, support = lanes.load(scratch, (1, 0)), lanes.repeated(0)
     for lane in range(lanes.WIDTH):
         gaps = voters - scratch[1, lane]
         support += lanes.maximum(1 - gaps * gaps, 0) * scratch[2, lane]
-        total += scratch[2, lane]
     best = lanes.greatest(lanes.tagged(support, 0))
-    return scratch[1, lanes.tag(best)], best / total
+    return scratch[1, lanes.tag(best)], best / lanes.total(votes)
 
 
 @kernel
@@ -131,10 +131,10 @@ def _search(
                 one = two = three = four = lanes.repeated(1e-4)
                 for axis in range(np.uint64(len(weights))):
                     place, weight = lanes.repeated(places[row, axis]), lanes.repeated(weights[axis])
-                    one += _square(lanes.load(points, (fold, axis, first)) - place) * weight
-                    two += _square(lanes.load(points, (fold, axis, first + 8)) - place) * weight
-                    three += _square(lanes.load(points, (fold, axis, first + 16)) - place) * weight
-                    four += _square(lanes.load(points, (fold, axis, first + 24)) - place) * weight
+                    one = _add_square(one, lanes.load(points, (fold, axis, first)) - place, weight)
+                    two = _add_square(two, lanes.load(points, (fold, axis, first + 8)) - place, weight)
+                    three = _add_square(three, lanes.load(points, (fold, axis, first + 16)) - place, weight)
+                    four = _add_square(four, lanes.load(points, (fold, axis, first + 24)) - place, weight)
                 tag = fold * 256 + first
                 one = lanes.tagged(one, tag)
                 best = lanes.minimum(one, lanes.tagged(two, tag + 8))

@@ -43,9 +43,19 @@ def relevance(codes: U8, labels: I32, classes: int) -> F64:
 
 def is_clock(scaled: F32) -> Flags:
     """Per feature, whether it nearly always moves one way, as counters and timestamps do."""
-    steps = np.sign(np.diff(scaled[:: max(len(scaled) // 40, 1)], axis=0))
-    moves = np.abs(steps).sum(axis=0)
-    return (moves >= 10) & (np.abs(steps.sum(axis=0)) > 0.85 * moves)  # type: ignore[no-any-return]
+    clocks = np.empty(scaled.shape[1], np.bool_)
+    _find_clocks(scaled, max(len(scaled) // 40, 1), clocks)
+    return clocks
+
+
+@kernel
+def _find_clocks(scaled: F32, stride: int, clocks: Flags) -> None:
+    for feature in range(len(clocks)):
+        rises, falls = 0, 0
+        for row in range(stride, len(scaled), stride):
+            rises += scaled[row, feature] > scaled[row - stride, feature]
+            falls += scaled[row, feature] < scaled[row - stride, feature]
+        clocks[feature] = rises + falls >= 10 and abs(rises - falls) > 0.85 * (rises + falls)
 
 
 def _associations(columns: U8, labels: I32, first: I64, second: I64, table: I32) -> F64:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftline import vectors
 from driftline.arrays import F32, single
 from driftline.kernels import subkernel
-from driftline.learning import vectors
 from driftline.learning.view import Point, View
 
 _SMOOTHING = 0.5

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline import lanes
+from driftline import lanes, vectors
 from driftline.arrays import F32, I32, U8, single
 from driftline.batch import MAX_CATEGORIES
 from driftline.kernels import subkernel
 from driftline.lanes import WIDTH
-from driftline.learning import vectors
 from driftline.learning.view import Point, View
 
 TREES = 8

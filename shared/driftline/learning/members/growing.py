@@ -1,19 +1,20 @@
 """Grows one tree of the forest, most impure node first, on histograms of a sample of each node's points."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftline import lanes
+from driftline import lanes, vectors
 from driftline.arrays import F32, I16, I32, U64, signed, single, unsigned
 from driftline.batch import MAX_CATEGORIES
-from driftline.kernels import kernel, subkernel
-from driftline.lanes import WIDTH
-from driftline.learning import vectors
+from driftline.kernels import subkernel
+from driftline.lanes import WIDTH, padded
 from driftline.learning.members.forest import CHILD, COLUMN, LEAF, NODES, Forest
 from driftline.learning.window import CAPACITY, NEWEST, SINCE_CHANGE, Window
 
-_BINS = 16
+_BINS = 2 * WIDTH
+_CUMULATION = np.tri(_BINS, dtype=np.float32).T.copy()
+_SLOTS = np.arange(_BINS, dtype=np.float32)
 _SAMPLE = 256
 _SMALLEST_SPLIT = 6
 _PARENT_WEIGHT = single(0.5)
@@ -40,7 +41,9 @@ class Workshop(NamedTuple):
     """By node, its size times its Gini impurity; negative once it has been dealt with."""
     counts: F32
     histogram: F32
-    below: F32
+    """(classes, bins)"""
+    cuts: F32
+    """(4, bins): by cut, a class's points below it, all points below, and the squared counts on each side."""
     scores: F32
     order: I32
 
@@ -54,16 +57,16 @@ def create(width: int, class_room: int) -> Workshop:
         np.zeros(CAPACITY + WIDTH, np.float32),
         np.zeros((NODES, 3), np.int32),
         np.zeros((NODES, class_room), np.float32),
-        np.zeros(NODES, np.float32),
+        np.zeros(padded(NODES), np.float32),
         np.zeros(class_room, np.float32),
-        np.zeros((_BINS, class_room), np.float32),
-        np.zeros(class_room, np.float32),
+        np.zeros((class_room, _BINS), np.float32),
+        np.zeros((4, _BINS), np.float32),
         np.zeros((3, MAX_CATEGORIES + 1), np.float32),
         np.zeros(width, np.int32),
     )
 
 
-@kernel
+@subkernel
 def grow(model: Forest, tree: int, window: Window, gates: F32, shop: Workshop, seed: U64) -> None:
     """Replace `tree` with one grown on a bootstrap sample of the points since the last change."""
     span = window.marks[SINCE_CHANGE]
@@ -73,13 +76,12 @@ def grow(model: Forest, tree: int, window: Window, gates: F32, shop: Workshop, s
         if model.rank_rows[column] >= 0:
             _rank_categories(model, tree, column, window, span, shop, seed)
     vectors.fill(shop.shares[0], 0)
+    vectors.fill(shop.impurities, -1)
     root = signed(0)
     _open_node(window, shop, root, root, root, span)
     nodes, leaves, model.depths[tree] = root + 1, root, 0
     while 2 * leaves < nodes + 1:
-        node = root
-        for other in range(nodes):
-            node = other if shop.impurities[other] > shop.impurities[node] else node
+        node = vectors.highest(shop.impurities)
         start, stop = signed(shop.extents[node, _START]), signed(shop.extents[node, _STOP])
         places, fields = shop.places[start:stop], model.nodes[tree, node]
         column, threshold = -1, single(np.inf)
@@ -219,28 +221,37 @@ def _best_split(
 @subkernel
 def _best_threshold(shop: Workshop, size: int, low: float, high: float) -> tuple[float, float, float]:
     """The best cut between equal bins over low..high: its purity, its level, and the bins' width."""
-    histogram, step = shop.histogram, (high - low) * single(1 / _BINS)
-    for index in range(_BINS):
-        vectors.fill(histogram[index], 0)
+    histogram, cuts, step = shop.histogram, shop.cuts, (high - low) * single(1 / _BINS)
     per_level = single(1 / step)
     for index in range(size):
         slot = signed((shop.levels[index] - low) * per_level)
-        histogram[unsigned(min(max(slot, 0), _BINS - 1)), unsigned(shop.labels[index])] += single(1)
-    vectors.fill(shop.below, 0)
-    best, first, last = single(0), 0, 0
-    for slot in range(_BINS - 1):
-        sizes = left = right = lanes.repeated(0)
-        for at in range(0, len(shop.below), WIDTH):
-            below = lanes.load(shop.below, at) + lanes.load(histogram, (slot, at))
-            above = lanes.load(shop.counts, at) - below
-            lanes.store(shop.below, at, below)
-            sizes, left, right = sizes + below, left + below * below, right + above * above
-        on_left = lanes.total(sizes)
-        on_right = single(size) - on_left
-        score = lanes.total(left * on_right + right * on_left) / max(on_left * on_right, single(1))
-        if score > best:
-            best, first = score, slot
-        if score == best:
-            last = slot
+        histogram[unsigned(shop.labels[index]), unsigned(min(max(slot, 0), _BINS - 1))] += single(1)
+    for row in range(1, len(cuts)):
+        vectors.fill(cuts[row], 0)
+    for label in range(len(histogram)):
+        if shop.counts[label] > 0:
+            vectors.mix_rows(_CUMULATION, histogram[label], cuts[0])
+            vectors.fill(histogram[label], 0)
+            for at in range(0, _BINS, WIDTH):
+                below = lanes.load(cuts, (0, at))
+                above = shop.counts[label] - below
+                for row, added in enumerate((below, below * below, above * above)):
+                    lanes.store(cuts, (1 + row, at), lanes.load(cuts, (1 + row, at)) + added)
+    lower, upper = _purities(cuts, size, signed(0)), _purities(cuts, size, signed(WIDTH))
+    best, early, late = (
+        lanes.greatest(lanes.maximum(lower, upper)),
+        lanes.load(_SLOTS, 0),
+        lanes.load(_SLOTS, WIDTH),
+    )
     # Empty bins tie; cutting in the middle of them leaves the widest margin.
-    return best, low + single((first + last) / 2 + 1) * step, step
+    first = lanes.where_above(best, lower, lanes.where_above(best, upper, _BINS, late), early)
+    last = lanes.where_above(best, upper, lanes.where_above(best, lower, 0, early), late)
+    return best, low + ((lanes.least(first) + lanes.greatest(last)) * single(0.5) + single(1)) * step, step
+
+
+@subkernel
+def _purities(cuts: F32, size: int, at: int) -> Any:
+    on_left = lanes.load(cuts, (1, at))
+    on_right = size - on_left
+    weighted = lanes.load(cuts, (2, at)) * on_right + lanes.load(cuts, (3, at)) * on_left
+    return weighted / lanes.maximum(on_left * on_right, 1)

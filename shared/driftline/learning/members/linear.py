@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline import lanes
+from driftline import lanes, vectors
 from driftline.arrays import F32, I32, Flags, single
 from driftline.kernels import subkernel
-from driftline.lanes import WIDTH
-from driftline.learning import vectors
+from driftline.lanes import WIDTH, padded
 
 OFFSET_PRIOR = 0.5
 _LEAST_CURVATURE = single(0.02)
@@ -34,8 +33,9 @@ TREND = Traits(wander=1e-4, label_noise=0.05, prior=1.0)
 
 class Linear(NamedTuple):
     weights: F32
-    """(classes, inputs)"""
+    """(inputs, classes)"""
     covariance: F32
+    """(inputs, padded inputs)"""
     offsets: F32
     """(cells, classes)"""
     offset_variances: F32
@@ -46,25 +46,24 @@ class Linear(NamedTuple):
 
 def create(inputs: int, has_offset: Flags, class_room: int, traits: Traits) -> Linear:
     return Linear(
-        np.zeros((class_room, inputs), np.float32),
-        np.eye(inputs, dtype=np.float32) * single(traits.prior),
+        np.zeros((inputs, class_room), np.float32),
+        np.eye(inputs, padded(inputs), dtype=np.float32) * single(traits.prior),
         np.zeros((len(has_offset), class_room), np.float32),
         has_offset * single(OFFSET_PRIOR),
-        np.zeros(inputs, np.float32),
+        np.zeros(padded(inputs), np.float32),
         traits,
     )
 
 
 def loosen(model: Linear) -> None:
     """Keep the weights, but doubt them again."""
-    model.covariance[:] = np.eye(len(model.covariance)) * model.traits.prior / 4
+    model.covariance[:] = np.eye(*model.covariance.shape) * model.traits.prior / 4
     model.offset_variances[model.offset_variances > 0] = OFFSET_PRIOR
 
 
 @subkernel
 def predict(model: Linear, dense: F32, cells: I32, known: F32, probabilities: F32) -> None:
-    for label in range(len(known)):
-        probabilities[label] = vectors.dot(model.weights[label], dense) if known[label] else 0
+    vectors.mix_rows(model.weights, dense, probabilities)
     for cell in cells:
         if model.offset_variances[cell] > 0:
             vectors.add_scaled(probabilities, model.offsets[cell], single(1))
@@ -75,11 +74,7 @@ def predict(model: Linear, dense: F32, cells: I32, known: F32, probabilities: F3
 def learn(model: Linear, dense: F32, cells: I32, known: F32, probabilities: F32, label: int) -> None:
     """Uses `probabilities` up."""
     one, gain = single(1), model.gain
-    for at in range(0, len(dense), WIDTH):
-        sums = lanes.repeated(0)
-        for column in range(len(dense)):
-            sums += lanes.load(model.covariance, (column, at)) * dense[column]
-        lanes.store(gain, at, sums)
+    vectors.mix_rows(model.covariance, dense, gain)
     variance = max(vectors.dot(gain, dense), single(0))
     for cell in cells:
         variance += model.offset_variances[cell]
@@ -89,12 +84,9 @@ def learn(model: Linear, dense: F32, cells: I32, known: F32, probabilities: F32,
     trust = probabilities[label] / (probabilities[label] + single(model.traits.label_noise) / classes)
     curvature = max(one - vectors.dot(probabilities, probabilities), _LEAST_CURVATURE)
     step = trust / (one + curvature * variance)
-    for other in range(len(known)):
-        move = step * (single(other == label) - probabilities[other])
-        if abs(move) > 1e-5:
-            vectors.add_scaled(model.weights[other], gain, move)
-        probabilities[other] = move
-
+    for at in range(0, len(known), WIDTH):
+        lanes.store(probabilities, at, vectors.errors(probabilities, at, label) * step)
+    vectors.add_outer(model.weights, gain, probabilities, one)
     information = curvature / max(classes - one, one)
     shrink = information / (one + information * variance)
     for cell in cells:
@@ -104,7 +96,7 @@ def learn(model: Linear, dense: F32, cells: I32, known: F32, probabilities: F32,
             model.offset_variances[cell] = min(own - shrink * own * own + model.traits.wander, one)
     # Scaling both factors alike keeps the covariance exactly symmetric in float32.
     vectors.scale(gain, np.sqrt(shrink))
-    for column in range(len(dense)):
-        vectors.add_scaled(model.covariance[column], gain, -gain[column])
+    vectors.add_outer(model.covariance, gain, gain, -one)
+    for column in range(len(model.covariance)):
         if model.covariance[column, column] < model.traits.prior:
             model.covariance[column, column] += model.traits.wander

@@ -1,90 +1,106 @@
-"""Nearest neighbours over a short, a middling and a long span of the window, from one pass of distances."""
+"""Nearest neighbours over a short, a middling and a long span of the window, from one pass of distances.
 
-from typing import NamedTuple
+Of each 32 consecutive points, the nearest in each of eight lanes is a candidate, and each lane puts forward
+its two best. Points that came together lie in different lanes, so this rarely misses a near one.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftline import lanes
-from driftline.arrays import F32, single
+from driftline import lanes, vectors
+from driftline.arrays import F32, I32, single, unsigned
 from driftline.kernels import subkernel
 from driftline.lanes import TAG_LIMIT, WIDTH
-from driftline.learning import vectors
 from driftline.learning.view import Point, View
 from driftline.learning.window import NEWEST, SIZE, Window
 
 _BLOCK = 4 * WIDTH
 _FAR = single(1e30)
+_FLOOR = np.repeat(np.array([1e-9, _FAR], np.float32), _BLOCK)
+"""Read so that places beyond the oldest point start out far away."""
 _LEAST_SHARE = 0.05
 _NEGLIGIBLE = 0.04
 
 SPANS = (64, 512, TAG_LIMIT)
 _VOTERS = (3, 6, 10)
+_NUMBERS, _ALL, _COLUMNS = range(3)
 
 
 class Neighbours(NamedTuple):
     weights: F32
     """By column, the factor on its differences."""
-    keys: F32
-    """By age, the distance to the point last measured, tagged with that age."""
-    block_minima: F32
-    nearest: F32
+    used: I32
+    """How many numbers have any weight, how many columns in all, and then those columns, numbers first."""
+    shifts: F32
+    candidates: F32
+    """By block and lane, the least distance to the point last measured, tagged with its age."""
 
 
-def create(width: int) -> Neighbours:
+def create(view: View) -> Neighbours:
+    width = len(view.columns)
+    used = [width - view.categorical.sum(), width, *np.argsort(view.categorical, kind="stable")]
     return Neighbours(
-        np.full(width, 1, np.float32),
-        np.zeros(TAG_LIMIT, np.float32),
-        np.zeros(TAG_LIMIT // _BLOCK, np.float32),
-        np.zeros(max(_VOTERS), np.float32),
+        np.ones(width, np.float32),
+        np.array([*used, 0], np.int32),
+        np.zeros(width, np.float32),
+        np.zeros((TAG_LIMIT // _BLOCK, WIDTH), np.float32),
     )
 
 
+@subkernel
 def weigh(model: Neighbours, view: View) -> None:
     """Weigh the columns by what they say about the label; those that say next to nothing cost nothing."""
-    weights = view.relevance * (_LEAST_SHARE + np.sqrt(view.information / view.information.max(initial=1e-9)))
-    model.weights[:] = np.sqrt(weights * (1 + view.categorical)) * (weights > _NEGLIGIBLE)
-
-
-@subkernel
-def measure(model: Neighbours, view: View, window: Window, point: Point, span: int) -> None:
-    """Find the distance from `point` to each of the latest `span` points."""
-    span, keys, levels = min(span, window.marks[SIZE]), model.keys, window.levels
-    for age in range(0, span, _BLOCK):
-        place = window.marks[NEWEST] + age
-        first = second = third = fourth = lanes.repeated(1e-9)
+    most, count = single(1e-9), 0
+    for information in view.information:
+        most = max(most, information)
+    for categorical in range(2):
         for column in range(len(model.weights)):
-            weight, shift = model.weights[column], -model.weights[column] * point.levels[column]
-            if weight == 0:
-                continue
-            one = lanes.multiply_add(lanes.load(levels, (column, place)), weight, shift)
-            two = lanes.multiply_add(lanes.load(levels, (column, place + WIDTH)), weight, shift)
-            three = lanes.multiply_add(lanes.load(levels, (column, place + 2 * WIDTH)), weight, shift)
-            four = lanes.multiply_add(lanes.load(levels, (column, place + 3 * WIDTH)), weight, shift)
-            if view.categorical[column]:
-                mismatch = weight * weight
-                first += lanes.minimum(one * one, mismatch)
-                second += lanes.minimum(two * two, mismatch)
-                third += lanes.minimum(three * three, mismatch)
-                fourth += lanes.minimum(four * four, mismatch)
-            else:
-                first = lanes.multiply_add(one, one, first)
-                second = lanes.multiply_add(two, two, second)
-                third = lanes.multiply_add(three, three, third)
-                fourth = lanes.multiply_add(four, four, fourth)
-        lanes.store(keys, age, lanes.tagged(first, age))
-        lanes.store(keys, age + WIDTH, lanes.tagged(second, age + WIDTH))
-        lanes.store(keys, age + 2 * WIDTH, lanes.tagged(third, age + 2 * WIDTH))
-        lanes.store(keys, age + 3 * WIDTH, lanes.tagged(fourth, age + 3 * WIDTH))
-    for age in range(span, -(-span // _BLOCK) * _BLOCK):
-        keys[age] = _FAR
+            if view.categorical[column] == categorical:
+                weight = view.relevance[column] * (_LEAST_SHARE + np.sqrt(view.information[column] / most))
+                model.weights[column] = np.sqrt(weight * (1 + categorical)) if weight > _NEGLIGIBLE else 0
+                model.used[_COLUMNS + count] = column
+                count += weight > _NEGLIGIBLE
+        model.used[categorical] = count
 
 
 @subkernel
-def _block_minimum(keys: F32, block: int) -> float:
-    minima = lanes.repeated(_FAR)
-    for offset in range(0, _BLOCK, WIDTH):
-        minima = lanes.minimum(minima, lanes.load(keys, block * _BLOCK + offset))
-    return lanes.least(minima)
+def measure(model: Neighbours, window: Window, point: Point, span: int) -> None:
+    """Find the candidates among the latest `span` points."""
+    span, numbers, columns = min(span, window.marks[SIZE]), model.used[_NUMBERS], model.used[_ALL]
+    for column in range(len(model.weights)):
+        model.shifts[column] = -model.weights[column] * point.levels[column]
+    for age in range(0, span, _BLOCK):
+        place, floor = window.marks[NEWEST] + age, max(age + _BLOCK - span, 0)
+        first, second = lanes.load(_FLOOR, floor), lanes.load(_FLOOR, floor + WIDTH)
+        third, fourth = lanes.load(_FLOOR, floor + 2 * WIDTH), lanes.load(_FLOOR, floor + 3 * WIDTH)
+        for index in range(unsigned(_COLUMNS), unsigned(_COLUMNS + numbers)):
+            one, two, three, four = _gaps(model, window, unsigned(model.used[index]), place)
+            first, second = lanes.multiply_add(one, one, first), lanes.multiply_add(two, two, second)
+            third, fourth = lanes.multiply_add(three, three, third), lanes.multiply_add(four, four, fourth)
+        for index in range(unsigned(_COLUMNS + numbers), unsigned(_COLUMNS + columns)):
+            column = unsigned(model.used[index])
+            one, two, three, four = _gaps(model, window, column, place)
+            mismatch = model.weights[column] * model.weights[column]
+            first += lanes.minimum(one * one, mismatch)
+            second += lanes.minimum(two * two, mismatch)
+            third += lanes.minimum(three * three, mismatch)
+            fourth += lanes.minimum(four * four, mismatch)
+        newer = lanes.minimum(lanes.tagged(first, age), lanes.tagged(second, age + WIDTH))
+        older = lanes.minimum(lanes.tagged(third, age + 2 * WIDTH), lanes.tagged(fourth, age + 3 * WIDTH))
+        lanes.store(model.candidates, (age // _BLOCK, 0), lanes.minimum(newer, older))
+
+
+@subkernel
+def _gaps(model: Neighbours, window: Window, column: int, place: int) -> tuple[Any, Any, Any, Any]:
+    """A block's weighted differences from the point in one column."""
+    levels, weight, shift = window.levels, model.weights[column], model.shifts[column]
+    return (
+        lanes.multiply_add(lanes.load(levels, (column, place)), weight, shift),
+        lanes.multiply_add(lanes.load(levels, (column, place + WIDTH)), weight, shift),
+        lanes.multiply_add(lanes.load(levels, (column, place + 2 * WIDTH)), weight, shift),
+        lanes.multiply_add(lanes.load(levels, (column, place + 3 * WIDTH)), weight, shift),
+    )
 
 
 @subkernel
@@ -93,24 +109,23 @@ def predict(model: Neighbours, window: Window, reach: int, span: int, probabilit
 
     `reach` is a place in SPANS. The farther it is, the more points vote and the more evenly.
     """
-    keys, minima, nearest = model.keys, model.block_minima, model.nearest
     span = min(span, window.marks[SIZE])
-    blocks, count = -(-span // _BLOCK), min(_VOTERS[reach], span)
-    vectors.fill(minima, _FAR)
-    for block in range(blocks):
-        minima[block] = _block_minimum(keys, block)
-    for rank in range(count):
-        closest = lanes.repeated(_FAR)
-        for block in range(0, blocks, WIDTH):
-            closest = lanes.minimum(closest, lanes.load(minima, block))
-        nearest[rank] = lanes.least(closest)
-        age = lanes.tag(nearest[rank])
-        keys[age] = _FAR
-        minima[age // _BLOCK] = _block_minimum(keys, age // _BLOCK)
+    best = next_best = lanes.repeated(_FAR)
+    for block in range(-(-span // _BLOCK)):
+        candidates = lanes.load(model.candidates, (block, 0))
+        next_best = lanes.minimum(next_best, lanes.maximum(best, candidates))
+        best = lanes.minimum(best, candidates)
     vectors.fill(probabilities, 0)
-    for rank in range(count):
-        age = lanes.tag(nearest[rank])
-        keys[age] = nearest[rank]
-        closeness = (nearest[0] / nearest[rank]) ** 2
-        probabilities[window.labels[window.marks[NEWEST] + age]] += closeness if reach == 2 else closeness**2
+    nearest, labels = lanes.least(best), window.labels[window.marks[NEWEST] :]
+    for _ in range(_VOTERS[reach]):
+        distance = lanes.least(best)
+        if distance > _FAR / 2:
+            break
+        closeness = (nearest / distance) * (nearest / distance)
+        vote = closeness if reach == 2 else closeness * closeness
+        probabilities[unsigned(labels[unsigned(lanes.tag(distance))])] += vote
+        next_best, best = (
+            lanes.where_above(best, distance, next_best, _FAR),
+            lanes.where_above(best, distance, best, next_best),
+        )
     vectors.normalise(probabilities)

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline import lanes
+from driftline import lanes, vectors
 from driftline.arrays import F32, single
 from driftline.kernels import subkernel
 from driftline.lanes import WIDTH
-from driftline.learning import vectors
 from driftline.learning.view import Point, View
 
 UNITS = 32

@@ -30,12 +30,16 @@ class Trend(NamedTuple):
     """1 + the previous record's label, or 0 if that is not known yet."""
 
 
+def inputs(columns: I32) -> int:
+    return len(columns) * _PER_COLUMN + 1
+
+
 def create(columns: I32) -> Trend:
     return Trend(
         columns,
         np.zeros((len(columns), len(_RATES)), np.float32),
         np.ones(len(columns), np.float32),
-        np.zeros(padded(len(columns) * _PER_COLUMN + 1), np.float32),
+        np.zeros(padded(inputs(columns)), np.float32),
         np.zeros(1, np.int32),
     )
 
@@ -45,18 +49,18 @@ def advance(trend: Trend, view: View, row: F64, point: Point) -> None:
     """Fill `trend.dense` for the record that has just arrived."""
     for index in range(len(trend.columns)):
         column, averages = trend.columns[index], trend.averages[index]
-        inputs = trend.dense[index * _PER_COLUMN :]
+        own = trend.dense[index * _PER_COLUMN :]
         offset = viewing.deviation(view, column, row[view.columns[column]])
         value = averages[0] if math.isnan(offset) else single(min(max(offset, -100), 100))
         size = single(0)
         for horizon in range(len(_RATES)):
-            inputs[horizon] = value - averages[horizon]
-            averages[horizon] += single(_RATES[horizon]) * inputs[horizon]
-            size += abs(inputs[horizon])
+            own[horizon] = value - averages[horizon]
+            averages[horizon] += single(_RATES[horizon]) * own[horizon]
+            size += abs(own[horizon])
         # One factor for all horizons tames outliers yet keeps the sign of any weighted sum of them.
         factor = single(4) / (size + trend.scales[index] * single(0.5) + single(1e-9))
         for horizon in range(len(_RATES)):
-            inputs[horizon] *= factor
+            own[horizon] *= factor
         trend.scales[index] += (size - trend.scales[index]) * single(1 / 64) + single(1e-12)
-        inputs[len(_RATES)] = point.levels[column]
+        own[len(_RATES)] = point.levels[column]
     trend.dense[len(trend.columns) * _PER_COLUMN] = 1

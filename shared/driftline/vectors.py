@@ -1,4 +1,6 @@
-"""Small steps on vectors padded to whole lanes, shared by the members."""
+"""Small steps on vectors padded to whole lanes."""
+
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from driftline.kernels import subkernel
 from driftline.lanes import WIDTH
 
 _LOWEST_LOGIT = -16.0
+_SPIKE = (np.arange(2 * WIDTH + 1) == WIDTH).astype(np.float32)
 
 
 @subkernel
@@ -48,6 +51,43 @@ def total(values: F32) -> float:
     for at in range(0, len(values), WIDTH):
         sums += lanes.load(values, at)
     return lanes.total(sums)
+
+
+@subkernel
+def highest(values: F32) -> int:
+    """The place of a value that is within 0.1% of the highest."""
+    best = lanes.repeated(-1e30)
+    for at in range(0, len(values), WIDTH):
+        best = lanes.maximum(best, lanes.tagged(lanes.load(values, at), at))
+    return int(lanes.tag(lanes.greatest(best)))
+
+
+@subkernel
+def errors(probabilities: F32, at: int, label: int) -> Any:
+    """The lanes from `at` of the truth, which is 1 for `label` and otherwise 0, less the probabilities."""
+    return lanes.load(_SPIKE, min(max(WIDTH + at - label, 0), WIDTH + 1)) - lanes.load(probabilities, at)
+
+
+@subkernel
+def mix_rows(matrix: F32, factors: F32, target: F32) -> None:
+    """Fill `target` with the sum of the matrix's rows, each times its factor."""
+    for at in range(0, len(target), WIDTH):
+        # Two sums in turn, so that neither waits for its previous addition.
+        sums = others = lanes.repeated(0)
+        for row in range(len(matrix)):
+            sums, others = others, lanes.multiply_add(lanes.load(matrix, (row, at)), factors[row], sums)
+        lanes.store(target, at, sums + others)
+
+
+@subkernel
+def add_outer(matrix: F32, factors: F32, source: F32, sign: float) -> None:
+    """Add `source`, times its factor and `sign`, to each of the matrix's rows."""
+    for at in range(0, len(source), WIDTH):
+        added = lanes.load(source, at) * sign
+        for row in range(len(matrix)):
+            lanes.store(
+                matrix, (row, at), lanes.multiply_add(added, factors[row], lanes.load(matrix, (row, at)))
+            )
 
 
 @subkernel
