@@ -5,10 +5,10 @@ import argparse
 import numpy as np
 
 from benchmarks import generators, peers, prequential, public
+from benchmarks.generators import UNTUNED_SEED
 from benchmarks.reporting import print_table
 
 PEERS = {"none": {}, "forests": peers.FORESTS, "quick": peers.QUICK, "all": peers.ALL}
-_UNTUNED_SEED = 1000
 
 
 def compare(frames, delay, rivals):
@@ -36,7 +36,7 @@ def main():
     options = parser.parse_args()
     if options.generated:
         frames = {
-            name: prequential.as_frame(next(generators.streams(scenario, 1, first_seed=_UNTUNED_SEED)))
+            name: prequential.as_frame(next(generators.streams(scenario, 1, first_seed=UNTUNED_SEED)))
             for name, scenario in generators.FURTHER_DRIFTS.items()
         }
     else:

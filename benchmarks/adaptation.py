@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks import generators, prequential
+from benchmarks.generators import UNTUNED_SEED
 from benchmarks.reporting import print_table
 from driftline.settings import Settings
 from driftline.settings.learner import LearnerSettings
@@ -16,7 +17,6 @@ ABRUPT = generators.TARGET_DRIFTS | {
     name: scenario for name, scenario in generators.FURTHER_DRIFTS.items() if "gradual" not in name
 }
 _WITHOUT_VERDICTS = Settings(learner=LearnerSettings(use_verdicts=False))
-_UNTUNED_SEED = 1000
 
 
 def excess_error(stream, changes, noise, settings=None):
@@ -31,7 +31,7 @@ def ablation(seeds):
         noise = 0.01 if scenario is generators.rare_class else generators.NOISE
         errors = [
             [excess_error(stream, stream.changes, noise, settings) for settings in (_WITHOUT_VERDICTS, None)]
-            for stream in generators.streams(scenario, seeds, first_seed=_UNTUNED_SEED)
+            for stream in generators.streams(scenario, seeds, first_seed=UNTUNED_SEED)
         ]
         rows.append(np.mean(errors, axis=0))
         yield _cut(name, *rows[-1])
@@ -51,7 +51,7 @@ def recurrence(seeds):
     rows = []
     for name, scenario in scenarios.items():
         errors = []
-        for stream in generators.streams(scenario, seeds, length=20_000, first_seed=_UNTUNED_SEED):
+        for stream in generators.streams(scenario, seeds, length=20_000, first_seed=UNTUNED_SEED):
             # Each concept lasts 5,000 records, so that its two halves can serve as two visits.
             halves = np.arange(20_000).reshape(8, 2500)
             orders = [halves[[0, 2, 4, 7]].ravel(), halves[[6, 2, 4, 7]].ravel()]

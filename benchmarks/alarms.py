@@ -77,7 +77,7 @@ def targets(options) -> None:
         ]
         for name, scenario in generators.TARGET_DRIFTS.items()
     )
-    print_table("Abrupt drift: F1, delay", ("Scenario", "Driftline", "Paper 1's rule", "Best of River"), rows)
+    print_table("Abrupt drift: F1, delay", ("Scenario", "Driftline", "Parallel rule", "Best of River"), rows)
 
 
 def further(options) -> None:
@@ -144,7 +144,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.alarms", description=__doc__.splitlines()[0])
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; all by default")
     parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=generators.UNTUNED_SEED)
     parser.add_argument("--peer-seeds", type=int, default=5, help="0 leaves River out")
     parser.add_argument("--steady-records", type=int, default=500_000)
     options = parser.parse_args()
