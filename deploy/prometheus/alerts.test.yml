@@ -139,18 +139,18 @@ tests:
   - name: one message is rejected
     interval: 1m
     input_series:
-      - series: driftline_records_rejected_total{reason="json"}
+      - series: driftline_records_rejected_total{reason="malformed"}
         values: 0x9 1x20
-      - series: driftline_records_rejected_total{reason="size"}
+      - series: driftline_records_rejected_total{reason="message_bytes"}
         values: 7x30
     alert_rule_test:
       - {eval_time: 9m, alertname: DriftlineRecordsRejected, exp_alerts: []}
       - eval_time: 11m
         alertname: DriftlineRecordsRejected
         exp_alerts:
-          - exp_labels: {severity: warning, reason: json}
+          - exp_labels: {severity: warning, reason: malformed}
             exp_annotations:
-              summary: "Messages are being rejected: json."
+              summary: "Messages are being rejected: malformed."
               runbook: docs/alerts.md#driftlinerecordsrejected
       - {eval_time: 25m, alertname: DriftlineRecordsRejected, exp_alerts: []}
 

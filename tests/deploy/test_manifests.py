@@ -1,4 +1,4 @@
-"""No container engine runs here, so the files are checked against their schemas and against the program."""
+"""The deployment files against their schemas and against the program. No container is started."""
 
 import json
 import re

@@ -1,6 +1,4 @@
 import subprocess
-import urllib.error
-import urllib.request
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +6,7 @@ import pytest
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.live.workers import Endpoints
 from driftline.blocks.columns import Column, from_columns
 from driftline.errors import DriftlineError
 from driftline.metrics.catalogue import workers
@@ -152,24 +151,17 @@ def test_a_block_of_latencies_falls_into_cumulative_buckets():
     assert value(metrics, "latency_seconds_sum") == pytest.approx(9999.21)
 
 
-def get(port, path):
-    try:
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}") as answer:
-            return answer.status, answer.read().decode()
-    except urllib.error.HTTPError as refusal:
-        return refusal.status, refusal.read().decode()
-
-
 def test_the_server_answers_health_and_readiness_apart_and_says_when_its_port_is_taken():
     metrics, checks = (
         WorkerMetrics("ingest", "p"),
         {"health": lambda: None, "readiness": lambda: "recovering"},
     )
     with serving(metrics, "127.0.0.1", 0, **checks) as port:
-        assert get(port, "/healthz") == (200, "ok\n")
-        assert get(port, "/readyz") == (503, "recovering\n")
-        assert get(port, "/elsewhere")[0] == 404
-        assert 'driftline_records_in_total{prefix="p",stage="ingest"} 0.0' in get(port, "/metrics")[1]
+        get = Endpoints(port).get
+        assert get("/healthz") == (200, "ok\n")
+        assert get("/readyz") == (503, "recovering\n")
+        assert get("/elsewhere")[0] == 404
+        assert 'driftline_records_in_total{prefix="p",stage="ingest"} 0.0' in get("/metrics")[1]
         with (
             pytest.raises(DriftlineError, match=f"{port}.*--metrics-port"),
             serving(metrics, "127.0.0.1", port, **checks),

@@ -1,11 +1,8 @@
 import dataclasses
-from types import SimpleNamespace
 
 import numpy as np
-import orjson
 import pytest
 
-from benchmarks.live.traffic import sea
 from driftline import state
 from driftline.errors import StateError
 from driftline.ingest.stage import Ingest
@@ -15,15 +12,12 @@ from driftline.runtime.eras import Eras
 from driftline.runtime.kinds import DRIFT
 from driftline.runtime.streams import Streams
 from driftline.settings import LimitSettings, RecordSettings, Settings
+from tests.streams import Message, as_messages, base
 
 
 def block_message(stream, offset):
-    records = [
-        SimpleNamespace(topic=stream, partition=0, offset=0, timestamp=0, key=None, value=value, headers=())
-        for value in map(orjson.dumps, sea(10))
-    ]
-    (payload,) = Ingest(Settings()).process(records).payloads
-    return SimpleNamespace(key=stream.encode(), value=payload, offset=offset)
+    (payload,) = Ingest(Settings()).process(as_messages(base(10), topic=stream)).payloads
+    return Message(payload, offset=offset, key=stream.encode())
 
 
 def capped_at(streams):
