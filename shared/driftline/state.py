@@ -12,6 +12,7 @@ import struct
 import types
 import typing
 import zlib
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,6 +27,7 @@ _HEADER = struct.Struct("<8sIIQQ")  # magic, version, checksum, lengths of the J
 
 State = TypeVar("State")
 Arrays = dict[str, np.ndarray[Any, Any]]
+Builder = Callable[[Any, Arrays], Any]
 
 
 def dump(state: object) -> bytes:
@@ -58,7 +60,7 @@ def load(kind: type[State], data: bytes, name: str = "The stored state") -> Stat
     try:
         arrays = safetensors.numpy.load(bytes(body[text_size:]))
         return from_arrays(kind, json.loads(bytes(body[:text_size])), arrays)
-    except (KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
         raise StateError(f"{name} does not hold a {kind.__name__}: {error!r}") from error
 
 
@@ -70,7 +72,7 @@ def to_arrays(state: object) -> tuple[Any, Arrays]:
 
 def from_arrays(kind: type[State], tree: Any, arrays: Arrays) -> State:
     """The inverse of `to_arrays`. The result shares no memory with `arrays`."""
-    return typing.cast(State, _rebuild(kind, tree, arrays))
+    return typing.cast(State, _builder(typing.cast(Any, kind))(tree, arrays))
 
 
 @functools.cache
@@ -103,23 +105,29 @@ def _flatten(value: Any, path: str, arrays: Arrays) -> Any:
     raise TypeError(f"{path} holds a {type(value).__name__}, which cannot be stored")
 
 
-def _rebuild(hint: Any, node: Any, arrays: Arrays) -> Any:
-    if node is None:
-        return None
+@functools.cache
+def _builder(hint: Any) -> Builder:
+    """What rebuilds a value of this type. Reading the hints anew for each value would slow a recovery."""
     origin, parameters = typing.get_origin(hint) or hint, typing.get_args(hint)
     if origin is np.ndarray:
-        return arrays[node].copy()
+        return lambda node, arrays: arrays[node].copy()
     if origin in (typing.Union, types.UnionType):
         # A union is either an optional or a choice of JSON scalars, which need no rebuilding.
         choices = [choice for choice in parameters if choice is not types.NoneType]
-        return _rebuild(choices[0], node, arrays) if len(choices) == 1 else node
-    if origin is list:
-        return [_rebuild(parameters[0], item, arrays) for item in node]
+        present = _builder(choices[0] if len(choices) == 1 else Any)
+        return lambda node, arrays: None if node is None else present(node, arrays)
+    if origin is list or (origin is tuple and parameters[-1] is Ellipsis):
+        item = _builder(parameters[0])
+        return lambda node, arrays: origin(item(each, arrays) for each in node)
     if origin is tuple:
-        hints = parameters[:1] * len(node) if parameters[-1] is Ellipsis else parameters
-        return tuple(_rebuild(each, item, arrays) for each, item in zip(hints, node, strict=True))
+        items = list(map(_builder, parameters))
+        return lambda node, arrays: tuple(item(each, arrays) for item, each in zip(items, node, strict=True))
     if origin is dict:
-        return {key: _rebuild(parameters[1], item, arrays) for key, item in node.items()}
+        value = _builder(parameters[1])
+        return lambda node, arrays: {key: value(each, arrays) for key, each in node.items()}
     if (fields := _stored_fields(hint)) is not None:
-        return hint(**{name: _rebuild(fields[name], item, arrays) for name, item in node.items()})
-    return node
+        builders = {name: _builder(each) for name, each in fields.items()}
+        return lambda node, arrays: hint(
+            **{name: builders[name](each, arrays) for name, each in node.items()}
+        )
+    return lambda node, _: node

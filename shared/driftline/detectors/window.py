@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import F64, I16, I32, I64, Flags, enlarged
+from driftline.arrays import F64, I16, I32, I64, Flags
 from driftline.batch import NO_CLASS, Batch, Schema
 from driftline.kernels import kernel
-from driftline.tables.rows import Rows
+from driftline.tables.rows import Rows, with_room
 
 
 @dataclass
@@ -16,13 +16,15 @@ class Columns:
 
     categorical: Flags = field(default_factory=lambda: np.zeros(0, bool))
 
+    def __len__(self) -> int:
+        return len(self.categorical)
+
     def follow(self, schema: Schema, values: F64) -> tuple[F64, bool]:
-        """`values` with the schema's columns, and whether a type change has emptied one of them."""
+        """`values` with room for the schema's columns, and whether a type change has emptied one."""
         categorical, known = np.array(schema.categorical, bool), len(self.categorical)
         retyped = np.flatnonzero(categorical[:known] != self.categorical)
         self.categorical = categorical
-        if len(categorical) > known:
-            values = enlarged(values, (len(values), len(categorical)), np.nan)
+        values = with_room(values, len(categorical))
         values[:, retyped] = np.nan
         return values, len(retyped) > 0
 
@@ -56,7 +58,7 @@ class Window:
         """Add labelled rows of `batch`, which must not run past the end of the ring."""
         first = self.count % len(self.labels)
         places, rows = slice(first, first + stop - start), slice(start, stop)
-        self.values[places] = batch.values[rows]
+        self.values[places, : len(self.columns)] = batch.values[rows]
         self.labels[places] = batch.labels[rows]
         self.user_predictions[places] = batch.user_predictions[rows]
         self.records[places] = batch.records[rows]
@@ -65,7 +67,7 @@ class Window:
     def append_one(self, batch: Batch) -> None:
         """`append` for a batch of one row; numpy copies an element faster than a slice."""
         place = self.count % len(self.labels)
-        self.values[place] = batch.values
+        self.values[place, : batch.values.size] = batch.values
         self.labels[place] = batch.labels.item()
         self.user_predictions[place] = batch.user_predictions.item()
         self.records[place] = batch.records.item()
@@ -89,7 +91,7 @@ class Window:
         return places[np.searchsorted(self.records[places], since) :], True
 
     def rows(self, places: I64) -> Rows:
-        return Rows(self.values.take(places, axis=0), self.labels[places])
+        return Rows(self.values[:, : len(self.columns)].take(places, axis=0), self.labels[places])
 
 
 @kernel

@@ -86,12 +86,12 @@ class Features:
         places = {name: place for place, name in enumerate(self.names)}
         return np.array([places.get(name, -1) for name in fields], np.int32)
 
-    def fix_types(self, settings: FieldSettings) -> list[int]:
-        """Give features the types that the settings name, and return those that changed."""
+    def fix_types(self, settings: FieldSettings, first: int = 0) -> list[int]:
+        """Give features, from `first` on, the types that the settings name; return those that changed."""
         fixed = dict.fromkeys(settings.numbers, NUMERIC) | dict.fromkeys(settings.categories, CATEGORICAL)
-        features = self.state.view(FEATURE)
-        features["is_fixed"] = [name in fixed for name in self.names]
-        features["type"] = [fixed.get(name, old) for name, old in zip(self.names, self.types, strict=True)]
+        features, names = self.state.view(FEATURE)[first:], self.names[first:]
+        features["is_fixed"] = [name in fixed for name in names]
+        features["type"] = [fixed.get(name, old) for name, old in zip(names, self.types[first:], strict=True)]
         return self._adopt_types()
 
     def _arrivals(self, block: Block, limit: int) -> dict[int, list[str]]:
@@ -116,7 +116,7 @@ class Features:
         self.names += names
         self.types += [NUMERIC] * len(names)
         self.categories += [[] for _ in names]
-        self.fix_types(settings)
+        self.fix_types(settings, len(self.names) - len(names))
 
     def _encode_rows(self, block: Block, texts: I64, start: int, stop: int) -> list[Span]:
         spans: list[Span] = []
@@ -182,5 +182,5 @@ class Features:
         return name.decode()
 
     def _describe(self) -> None:
-        categorical = tuple(each != NUMERIC for each in self.types)
+        categorical = tuple(map(NUMERIC.__ne__, self.types))
         self.schema = Schema(tuple(self.names), categorical, tuple(map(tuple, self.categories)))

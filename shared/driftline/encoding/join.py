@@ -11,6 +11,7 @@ from driftline.encoding.join_kernels import Arrivals, Joined
 from driftline.encoding.labels import Vocabulary
 from driftline.encoding.queues import KeyedQueue
 from driftline.settings.records import LabelSettings
+from driftline.tables.rows import with_room
 
 _SPARE_ROWS = 32
 """Room beyond a small block's own rows, so that single records seldom pay for making it."""
@@ -147,9 +148,6 @@ class LabelJoin:
         self._room = 0
 
     def _fit_store(self, width: int) -> None:
-        slots, (old_slots, old_width) = len(self.waiting.entries), self.store.shape
-        if slots == old_slots and width <= old_width:
-            return
-        # Spare columns keep a stream that adds fields one by one from copying the store each time.
-        columns = old_width if width <= old_width else max(width, old_width * 9 // 8)
-        self.store = enlarged(self.store[:slots], (slots, columns), np.nan)
+        slots, self.store = len(self.waiting.entries), with_room(self.store, width)
+        if slots != len(self.store):
+            self.store = enlarged(self.store[:slots], (slots, self.store.shape[1]), np.nan)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.arrays import F64, I32, I64, enlarged
+from driftline.arrays import F64, I32, I64
 from driftline.kernels import subkernel
-from driftline.tables.rows import Rows
+from driftline.tables.rows import Rows, with_room
 
 KEPT = 1024
 ROOM = 512
@@ -15,27 +15,30 @@ ROOM = 512
 
 class History(NamedTuple):
     values: F64
-    """Oldest first."""
+    """Oldest first. Columns from `width` on are spare."""
     labels: I32
     size: I64
+    width: int = 0
 
     def latest(self, count: int = KEPT + ROOM) -> Rows:
         """A view that is good until the next `make_room`."""
         span = slice(max(self.size.item() - count, 0), self.size.item())
-        return Rows(self.values[span], self.labels[span])
+        return Rows(np.ascontiguousarray(self.values[span, : self.width]), self.labels[span])
 
     def make_room(self) -> None:
         if self.size[0] > KEPT:
-            kept = self.latest(KEPT)
-            self.values[:KEPT], self.labels[:KEPT], self.size[0] = kept.values, kept.labels, KEPT
+            self._hold(self.latest(KEPT))
 
     def replace_latest(self, count: int, rows: Rows) -> None:
-        kept = self.latest()[: max(self.size[0] - count, 0)].followed_by(rows).last(KEPT)
-        self.values[: len(kept)], self.labels[: len(kept)], self.size[0] = kept.values, kept.labels, len(kept)
+        self._hold(self.latest()[: max(self.size[0] - count, 0)].followed_by(rows).last(KEPT))
 
     def widened(self, width: int) -> "History":
         """With further features, which are missing so far."""
-        return self._replace(values=enlarged(self.values, (len(self.values), width), np.nan))
+        return self._replace(values=with_room(self.values, width), width=width)
+
+    def _hold(self, rows: Rows) -> None:
+        self.size[0] = size = len(rows)
+        self.values[:size, : self.width], self.labels[:size] = rows.values, rows.labels
 
 
 def create() -> History:

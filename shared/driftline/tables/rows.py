@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftline.arrays import F64, I32
+from driftline.arrays import F64, I32, enlarged
 
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
+_SPARE_SHARE = 1 / 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,3 +40,16 @@ class Rows:
         values[:size, width:] = np.nan
         values[size:] = later.values
         return Rows(values, np.concatenate([self.labels, later.labels]))
+
+
+def with_room(values: F64, width: int) -> F64:
+    """A buffer of rows with at least `width` columns, the added ones NaN.
+
+    Spare columns keep a stream that adds fields one by one from copying its buffers each time.
+    """
+    rows, columns = values.shape
+    return (
+        values
+        if width <= columns
+        else enlarged(values, (rows, max(width, columns + int(columns * _SPARE_SHARE))), np.nan)
+    )

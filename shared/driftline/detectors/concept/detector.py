@@ -70,7 +70,7 @@ class SequentialDetector:
             self.outcomes = self._judge(self.watch, slice(None), self.folds)
 
     def follow(self, schema: Schema) -> None:
-        shape = self.window.values.shape[1], self.classes
+        shape = len(self.window.columns), self.classes
         self.classes = len(schema.classes)
         if self.window.follow(schema) and self.watch is not None:
             self.watch, self.pending, self.next_look = None, None, _tick_after(self.tested)

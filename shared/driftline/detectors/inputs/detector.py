@@ -24,7 +24,7 @@ _RELAX_EVERY = 10 * _SAMPLE
 class InputDetector:
     interval: int = 0
     values: F64 = field(default_factory=lambda: np.zeros((_SAMPLE, 0)))
-    """A ring of the latest records."""
+    """A ring of the latest records, with spare columns."""
     columns: Columns = field(default_factory=Columns)
     baseline: Baseline | None = None
     stepped: list[int] = field(default_factory=list)
@@ -47,7 +47,7 @@ class InputDetector:
             taken = min(rows - start, _SAMPLE - place)
             if self.due > self.count:
                 taken = min(taken, self.due - self.count)
-            self.values[place : place + taken] = batch.values[start : start + taken]
+            self.values[place : place + taken, : len(self.columns)] = batch.values[start : start + taken]
             self.count += taken
             start += taken
             if self.count - self.tested >= BLOCK:
@@ -58,7 +58,7 @@ class InputDetector:
         """Take in one record, unless it would complete a block and so needs `process`."""
         if (self.count + 1) % BLOCK == 0:
             return False
-        self.values[self.count % _SAMPLE] = values
+        self.values[self.count % _SAMPLE, : values.size] = values
         self.count += 1
         return True
 
@@ -71,12 +71,12 @@ class InputDetector:
 
     def feature_drift(self) -> list[float]:
         known = self.baseline.progress().tolist() if self.baseline else []
-        return known + [math.nan] * (self.values.shape[1] - len(known))
+        return known + [math.nan] * (len(self.columns) - len(known))
 
     def missing_shares(self) -> list[float]:
         if not self.count:
-            return [math.nan] * self.values.shape[1]
-        return np.isnan(self.values[: self.count]).mean(axis=0).tolist()  # type: ignore[no-any-return]
+            return [math.nan] * len(self.columns)
+        return np.isnan(self.values[: self.count, : len(self.columns)]).mean(axis=0).tolist()  # type: ignore[no-any-return]
 
     def _catch_up(self, latest_record: int) -> list[InputChange]:
         last, change = self.count // BLOCK * BLOCK, None
@@ -108,9 +108,9 @@ class InputDetector:
         self.baseline, self.due = None, count + _SAMPLE
 
     def _maintain(self) -> None:
-        features, baseline = self.values.shape[1], self.baseline
+        features, baseline = len(self.columns), self.baseline
         if features > (len(baseline.channels.scaling.centres) if baseline else 0):
-            sample = np.roll(self.values, -self.count, axis=0)
+            sample = np.roll(self.values[:, :features], -self.count, axis=0)
             stepped = np.isin(np.arange(features), self.stepped)
             self.baseline = Baseline.fit(sample, self.columns.categorical, stepped, self.interval)
             self.due = self.count + _LEAST_SERVICE
