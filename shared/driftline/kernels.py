@@ -11,6 +11,7 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import pickle
 import re
 import sys
 import types
@@ -19,7 +20,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import codegen, compiler, event
+from numba.core import caching, codegen, compiler, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -84,6 +85,34 @@ class _Compiler(compiler.Compiler):  # type: ignore[misc]
         return super().compile_extra(function)
 
 
+class _CacheFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """One file for each signature and CPU, which starts with a stamp of the source that it was made from.
+
+    numba writes an index first and the code after it. A process that looks in between, or after an
+    interruption, is given the previous release's code.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        with contextlib.suppress(OSError), self._open_for_write(self._path(key)) as file:
+            file.write(self._stamp() + self._dump(data))
+
+    def load(self, key: Any) -> Any:
+        with contextlib.suppress(OSError):
+            content, stamp = self._path(key).read_bytes(), self._stamp()
+            # Another release's file may name classes that are gone, so it must not be unpickled.
+            if content.startswith(stamp):
+                return pickle.loads(content[len(stamp) :])
+        return None
+
+    def _stamp(self) -> bytes:
+        return hashlib.sha256(self._version.encode() + self._source_stamp).digest()
+
+    def _path(self, key: Any) -> Path:
+        signature, machine, _ = key
+        digest = hashlib.sha256(repr((signature, machine)).encode()).hexdigest()
+        return Path(self._data_path(self._data_name(int(digest[:12], 16))))
+
+
 _OPTIONS = {
     "error_model": "numpy",
     "nogil": True,
@@ -106,7 +135,8 @@ def kernel(function: Function) -> Function:
         compiled.enable_caching()
         cache = compiled._cache
         # numba would watch only the kernel's own file, and miss a change in a subkernel that it imports.
-        cache._cache_file._source_stamp = _fingerprint(function.__module__)
+        stamp = _fingerprint(function.__module__)
+        cache._cache_file = _CacheFiles(cache.cache_path, cache._impl.filename_base, stamp)
         # Its public loader first imports the whole compiler, 0.4 s that these kernels can do without.
         cache.load_overload = cache._load_overload
     return cast(Function, compiled)
