@@ -41,13 +41,13 @@ class RuleBase(NamedTuple):
 @subkernel
 def _firing(conditions: F64, rule: int, row: F64) -> float:
     """The least membership among a rule's conditions, which is that of the farthest value."""
-    farthest, gaps = 0.0, 0.0
+    farthest, missing = 0.0, 0.0
     for index in range(3):
         gap = row[unsigned(signed(conditions[rule, index, COLUMN]))] - conditions[rule, index, CENTRE]
         below, above = conditions[rule, index, STEEPNESS_BELOW], conditions[rule, index, STEEPNESS_ABOVE]
-        farthest, gaps = _greater(_greater(gap * above, -gap * below), farthest), gaps + gap
+        farthest, missing = _greater(_greater(gap * above, -gap * below), farthest), missing + 0 * gap
     # A missing value makes the step NaN, which gives way to the last one.
-    step = -_greater(-(farthest * _STEPS_PER_WIDTH + 0.5 + 0 * gaps), 1.0 - len(_BELL))
+    step = -_greater(-(farthest * _STEPS_PER_WIDTH + 0.5 + missing), 1.0 - len(_BELL))
     return _BELL[unsigned(signed(step))]  # type: ignore[no-any-return]
 
 
