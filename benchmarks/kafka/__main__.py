@@ -24,7 +24,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--passes", type=int, default=20, help="over Electricity's 45,312 records")
-    parser.add_argument("--streams", type=int, default=100, help="each of which gets one pass")
+    parser.add_argument(
+        "--streams", type=int, default=100, help="which get a pass each, and then share the passes"
+    )
     parser.add_argument("--latency-seconds", type=int, default=60)
     options = parser.parse_args()
     records = _electricity()
@@ -45,6 +47,10 @@ def main():
             _show(
                 f"Driftline, {options.streams} streams",
                 _pipeline(cluster, _messages(records, options.streams * len(records), options.streams)),
+            )
+            _show(
+                f"The same, sharing {options.passes} passes",
+                _pipeline(cluster, _messages(records, count, options.streams)),
             )
         if "latency" in options.only:
             waits = timing.latencies(cluster, records, 1000, options.latency_seconds) * 1000

@@ -110,7 +110,7 @@ def _members(learner, batch):
         0,
         parts.panel.window,
         own.row_view.gates,
-        parts.scratch.workshop,
+        parts.scratch.shop,
         parts.panel.seed,
     )
     grow(*arguments)

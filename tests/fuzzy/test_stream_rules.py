@@ -134,17 +134,6 @@ def test_a_new_feature_and_a_new_class_get_rules():
     )
 
 
-def test_rules_on_a_number_are_withdrawn_when_it_turns_out_to_be_a_category():
-    rules = fed(*market(0, 600))
-    retyped = Schema(
-        SCHEMA.features, (True, True, False), (("cheap", "dear"), *SCHEMA.categories[1:]), SCHEMA.classes
-    )
-    values, labels = market(1, 100)
-    values[:, 0] = values[:, 0] > 0.5
-    sentences = fed(values, labels, retyped, rules).sentences
-    assert "price is cheap → DOWN, confidence 1.00" in sentences
-
-
 @pytest.mark.parametrize(("features", "classes"), [(0, 2), (3, 1), (1000, 2), (8, 256)])
 def test_state_stays_small_at_any_width_and_class_count(features, classes):
     random = np.random.default_rng(0)

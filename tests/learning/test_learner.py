@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from benchmarks import generators
 from benchmarks.generators import Stream
 from driftline import state
-from driftline.batch import NO_CLASS, Batch
+from driftline.batch import NO_CLASS, Batch, Schema
 from driftline.learning import past
 from driftline.learning.learner import Learner
 from driftline.learning.roster import FOREST
@@ -141,3 +141,23 @@ def test_a_class_of_one_record_in_two_hundred_is_found():
     rare = features[:, 0] > 2.6
     wrong = ~hits(Stream(features, rare.astype(int)))
     assert wrong[3000:].sum() < 0.27 * rare[3000:].sum()
+
+
+def test_rules_on_a_number_are_withdrawn_when_it_turns_out_to_be_a_category():
+    prices, learner = np.random.default_rng(0).random((3000, 1)), Learner()
+    labels = (prices[:, 0] > 0.5).astype(np.int32)
+    numeric = Schema(("price",), (False,), ((),), ("DOWN", "UP"))
+    coded = replace(numeric, categorical=(True,), categories=(("cheap", "dear"),))
+    assert learner.process(Batch.of_records(numeric, prices[:600], 0, labels[:600])).sentences
+    after = learner.process(Batch.of_records(coded, prices[600:].round(), 600, labels[600:]))
+    assert not [sentence for sentence in after.sentences if "about" in sentence]
+    assert "price is cheap → DOWN, confidence 1.00" in learner.explain().rules
+
+
+def test_minings_that_reach_the_cap_on_candidates_are_counted():
+    counts = []
+    for width in (1, 6):
+        values, learner = np.random.default_rng(0).random((3000, width)), Learner()
+        hits(Stream(values, (values.mean(axis=1) > 0.5).astype(int)), learner=learner)
+        counts.append(learner.status().capped_minings)
+    assert counts[0] == 0 < counts[1]

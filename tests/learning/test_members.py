@@ -6,7 +6,17 @@ from scipy.stats import chi2_contingency
 from driftline.learning import panel, relevance, window
 from driftline.learning import view as viewing
 from driftline.learning.columns import Focus
-from driftline.learning.members import bayes, echo, forest, growing, linear, neighbours, network, trend
+from driftline.learning.members import (
+    bayes,
+    echo,
+    forest,
+    growing,
+    linear,
+    neighbours,
+    network,
+    trend,
+    workshop,
+)
 from tests.learning import naive
 
 
@@ -160,7 +170,7 @@ def test_the_network_steps_down_the_gradient_of_its_loss(call, view, points):
 
 
 def grown(call, view, points):
-    model, shop, seed = forest.create(view, 8), growing.create(4, 8), np.ones(1, np.uint64)
+    model, shop, seed = forest.create(view, 8), workshop.create(4, 8), np.ones(1, np.uint64)
     for tree in range(forest.TREES):
         call(growing.grow, model, tree, points, view.gates, shop, seed)
     return model, shop

@@ -26,8 +26,10 @@ CENTRE, STEEPNESS_BELOW, STEEPNESS_ABOVE = range(3)
 
 _NARROWEST = 0.08
 _WIDEST = 0.2
-_STEPS_PER_WIDTH = 64
-_BELL = np.rint(FULL * np.exp(-0.5 * (np.arange(256) / _STEPS_PER_WIDTH) ** 2)).astype(np.uint8)
+STEPS_PER_WIDTH = 64
+BELL = np.append(np.exp(-0.5 * (np.arange(255) / STEPS_PER_WIDTH) ** 2), 0)
+"""Membership by steps from the centre; the last stands for any farther."""
+_DEGREES = np.rint(FULL * BELL).astype(np.uint8)
 
 
 class Memberships(NamedTuple):
@@ -144,12 +146,12 @@ def _fill_degrees(shapes: F64, items: I64, values: F64, order: I64, column: F64,
                 column[row] = values[np.uint64(order[row]), feature]
         line = degrees[item]
         centre = shapes[item, CENTRE]
-        below = shapes[item, STEEPNESS_BELOW] * _STEPS_PER_WIDTH
-        above = shapes[item, STEEPNESS_ABOVE] * _STEPS_PER_WIDTH
+        below = shapes[item, STEEPNESS_BELOW] * STEPS_PER_WIDTH
+        above = shapes[item, STEEPNESS_ABOVE] * STEPS_PER_WIDTH
         # Two loops, because the first one vectorises. A gap fails the comparison and gets no membership.
         for row in range(len(column)):
             gap = column[row] - centre
             steps = (above if gap > 0 else -below) * gap + 0.5
-            line[row] = np.int32(steps if steps < len(_BELL) - 1 else len(_BELL) - 1)
+            line[row] = np.int32(steps if steps < len(BELL) - 1 else len(BELL) - 1)
         for row in range(len(column)):
-            line[row] = _BELL[line[row]]
+            line[row] = _DEGREES[line[row]]

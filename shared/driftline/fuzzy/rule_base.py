@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.arrays import F32, F64, I32, signed, unsigned
+from driftline.fuzzy.items import BELL, STEPS_PER_WIDTH
 from driftline.kernels import kernel, subkernel
 
 NO_RULE = -1
@@ -13,10 +14,6 @@ FIRING = 0.25
 
 COLUMN, CENTRE, STEEPNESS_BELOW, STEEPNESS_ABOVE, PLACE = range(5)
 CLASS, WEIGHT, CONFIDENCE, CORRELATION = range(4)
-
-_STEPS_PER_WIDTH = 64
-_BELL = np.exp(-0.5 * (np.arange(256) / _STEPS_PER_WIDTH) ** 2)
-_BELL[-1] = 0
 
 
 class RuleBase(NamedTuple):
@@ -47,8 +44,8 @@ def _firing(conditions: F64, rule: int, row: F64) -> float:
         below, above = conditions[rule, index, STEEPNESS_BELOW], conditions[rule, index, STEEPNESS_ABOVE]
         farthest, missing = _greater(_greater(gap * above, -gap * below), farthest), missing + 0 * gap
     # A missing value makes the step NaN, which gives way to the last one.
-    step = -_greater(-(farthest * _STEPS_PER_WIDTH + 0.5 + missing), 1.0 - len(_BELL))
-    return _BELL[unsigned(signed(step))]  # type: ignore[no-any-return]
+    step = -_greater(-(farthest * STEPS_PER_WIDTH + 0.5 + missing), 1.0 - len(BELL))
+    return BELL[unsigned(signed(step))]  # type: ignore[no-any-return]
 
 
 @subkernel

@@ -13,7 +13,7 @@ from driftline.fuzzy.sentences import sentences
 from driftline.tables.pace import Pace
 from driftline.tables.rows import Rows
 
-MAX_FEATURES = 8
+MAX_FEATURES = 6
 _LEADING = 4
 """Other features are taken up, at the cost of mining afresh, only when they rank this high."""
 _WINDOW = 800
@@ -58,11 +58,11 @@ class StreamRules:
     def update(self, schema: Schema, values: F64, labels: I32, features: Sequence[int] | I64) -> None:
         """Take the labelled rows since the last call; `features` are the columns to use, best first."""
         self.pace.advance(len(labels))
-        if self.miner and not np.array_equal(self.miner.categorical, _categorical(schema, self.columns)):
-            self._publish(RuleBase.empty(), schema)
-            self.refit(schema, values, labels, features)
-        else:
-            self._take(schema, Rows(values, labels), features)
+        self._take(schema, Rows(values, labels), features)
+
+    def withdraw(self, schema: Schema) -> None:
+        """Have no rules until the next mining, as when a feature has changed its type."""
+        self._publish(RuleBase.empty(), schema)
 
     def refit(self, schema: Schema, values: F64, labels: I32, features: Sequence[int] | I64) -> None:
         """Forget the old concept's rows, and start from those that followed a change."""

@@ -36,7 +36,6 @@ _FIRST_PERIOD = 4
 _PERIOD_AFTER_CHANGE = 32
 _RECOGNITION_LABELS = 300
 """Past concepts are compared until the present one has this many labels; one that ends sooner is not kept."""
-_RULE_FEATURES = 6
 _REOPENED = 0.1
 
 
@@ -103,6 +102,7 @@ class Learner:
         return LearnerStatus(
             fusion.importances(self.fusion) if self.ensemble else {},
             self.rules.rule_count,
+            self.rules.capped_minings,
             len(self.reduct.selected),
             self.refits,
             len(self.past.concepts),
@@ -134,6 +134,7 @@ class Learner:
         if retyped:
             self.history.values[:, retyped] = np.nan
             self.backlog.clear()
+            self.rules.withdraw(schema)
             self._start_rules_over(self.history.latest(self.age))
         if classes and (retyped or not self.ensemble or padded(classes) > padded(self.ensemble.classes)):
             self.past.clear()
@@ -232,7 +233,7 @@ class Learner:
             useful = [
                 column for _, belief, column in sorted(rated, key=lambda each: -each[0]) if belief > 0.9
             ]
-        return list(dict.fromkeys(self.reduct.selected + useful))[:_RULE_FEATURES]
+        return list(dict.fromkeys(self.reduct.selected + useful))
 
 
 def _pauses(

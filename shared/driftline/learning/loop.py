@@ -9,7 +9,7 @@ from driftline.fuzzy import rule_base
 from driftline.kernels import fixed_kernel
 from driftline.lanes import padded
 from driftline.learning import calibration, choquet, concept, fusion, history, panel, sequence, tickets, view
-from driftline.learning.members import growing
+from driftline.learning.members import workshop
 from driftline.learning.roster import MEMBERS, PAST, RULES, TREND
 
 REPLAYED = -1
@@ -25,7 +25,7 @@ class Scratch(NamedTuple):
     past_opinions: F32
     integrals: F32
     strongest_rules: I32
-    workshop: growing.Workshop
+    shop: workshop.Workshop
 
 
 class Parts(NamedTuple):
@@ -45,7 +45,7 @@ def new_scratch(width: int, classes: int) -> Scratch:
         np.zeros((concept.CONCEPT_MEMBERS, room), np.float32),
         np.zeros(room, np.float32),
         np.zeros(classes, np.int32),
-        growing.create(width, room),
+        workshop.create(width, room),
     )
 
 
@@ -65,7 +65,7 @@ def run(
     class and its rule. Gives the next row and the budget left.
     """
     values, records, asks, labels = rows
-    opinions, past_opinions, integrals, strongest_rules, workshop = parts.scratch
+    opinions, past_opinions, integrals, strongest_rules, shop = parts.scratch
     members, order, awake = parts.panel, parts.sequence, parts.fusion.awake
     point, classes = members.concept.point, len(strongest_rules)
     for row in range(start, stop):
@@ -107,7 +107,7 @@ def run(
                 if budget % _APPRAISAL_INTERVAL == 0:
                     choquet.appraise(parts.fusion.learned)
             panel.learn(members, awake, opinions, label)
-            panel.maintain(members, awake, workshop)
+            panel.maintain(members, awake, shop)
             if budget == 0:
                 return row + 1, budget
     return stop, budget

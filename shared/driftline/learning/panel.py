@@ -10,6 +10,7 @@ from driftline.kernels import subkernel
 from driftline.lanes import padded
 from driftline.learning import concept, relevance, view, window
 from driftline.learning.members import bayes, forest, growing, linear, neighbours, network
+from driftline.learning.members.workshop import Workshop
 from driftline.learning.roster import DISTANT, FAST, FOREST, MIDDLE, NETWORK, RECENT, SLOW
 from driftline.learning.window import NEWEST, SINCE_CHANGE
 
@@ -101,7 +102,7 @@ def learn(panel: Panel, awake: Flags, opinions: F32, label: int) -> None:
 
 
 @subkernel
-def maintain(panel: Panel, awake: Flags, workshop: growing.Workshop) -> None:
+def maintain(panel: Panel, awake: Flags, workshop: Workshop) -> None:
     """After each label. Rates the columns and regrows a tree when due: more often on a young concept."""
     current, clock = panel.concept, panel.clock
     clock[_LABELS] += 1

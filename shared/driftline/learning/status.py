@@ -11,6 +11,8 @@ class LearnerStatus:
     importances: dict[str, float]
     """By member, its Shapley value in the fuzzy measure. They sum to 1."""
     rule_count: int
+    capped_minings: int
+    """How often the rules had more candidate itemsets than could be tried."""
     reduct_size: int
     refits: int
     """Verdicts that made the members refit."""

@@ -33,7 +33,7 @@ ASPECTS = (
     Aspect("categories", 0.1, 0.04),
     Aspect("correlation", 0.1, 0.2),
 )
-MEAN, MISSING_SHARE, CATEGORIES, CORRELATION = 0, 5, 6, 7
+MISSING_SHARE, CATEGORIES, CORRELATION = 5, 6, 7
 """Every feature has a channel for each aspect before CATEGORIES."""
 
 _MAX_GROUPS = 24

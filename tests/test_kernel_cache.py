@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 from numba.core import caching
 
-from driftline import kernels
+from driftline import kernel_cache
 
 SOURCE = """
 from collections import namedtuple
@@ -36,7 +36,7 @@ def install(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Install
     def release(name: str = "Old", extra: int = 0) -> Any:
         (tmp_path / "released.py").write_text(SOURCE.format(name=name, extra=extra))
         sys.modules.pop("released", None)
-        kernels._fingerprint.cache_clear()
+        kernel_cache._fingerprint.cache_clear()
         importlib.invalidate_caches()
         return importlib.import_module("released")
 

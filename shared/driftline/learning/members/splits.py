@@ -1,0 +1,126 @@
+"""Finds the split that most lowers a node's impurity, from histograms of its points."""
+
+from typing import Any
+
+import numpy as np
+
+from driftline import lanes, vectors
+from driftline.arrays import F32, I16, U64, signed, single, unsigned
+from driftline.kernels import subkernel
+from driftline.lanes import WIDTH
+from driftline.learning.members.forest import Forest
+from driftline.learning.members.workshop import BINS, Workshop
+from driftline.learning.window import Window
+
+_CUMULATION = np.tri(BINS, dtype=np.float32).T.copy()
+_SLOTS = np.arange(BINS, dtype=np.float32)
+_LEAST_GAIN = 1.5
+"""In units of the gain that a split on noise would show."""
+_STRAY_CHANCE = 0.02
+"""The chance of trying a column whose gate is shut."""
+_PATIENCE = 8
+
+
+@subkernel
+def best_split(
+    model: Forest, tree: int, window: Window, places: I16, gates: F32, shop: Workshop, seed: U64
+) -> tuple[int, float]:
+    """The column and threshold that most lower the Gini impurity, or a column of -1."""
+    size = len(places)
+    vectors.fill(shop.counts, 0)
+    for index in range(size):
+        shop.labels[index] = window.labels[unsigned(places[index])]
+        shop.counts[unsigned(shop.labels[index])] += 1
+    purity = vectors.dot(shop.counts, shop.counts) / size
+    impurity = 1 - purity / size
+    if impurity < 1e-6:
+        return -1, single(np.inf)
+    best, best_column, best_threshold, best_step = (
+        purity + _LEAST_GAIN * impurity,
+        -1,
+        single(np.inf),
+        single(0),
+    )
+    for column in range(len(gates)):
+        shop.order[column] = column
+    tried = 0
+    for drawn in range(len(gates)):
+        pick = drawn + vectors.random_below(seed, len(gates) - drawn)
+        column, shop.order[pick] = shop.order[pick], shop.order[drawn]
+        if vectors.random_below(seed, 1000) > 1000 * (gates[column] + _STRAY_CHANCE):
+            continue
+        gather(model, tree, column, window, places, shop.levels)
+        low, high = _range(shop.levels, size)
+        if high - low > 1e-4:
+            score, threshold, step = _best_threshold(shop, size, low, high)
+            if score > best:
+                best, best_column, best_threshold, best_step = score, column, threshold, step
+            tried += 1
+            if tried >= 2 * np.sqrt(len(gates)) and (best_column >= 0 or tried >= _PATIENCE):
+                break
+    if best_column >= 0:
+        gather(model, tree, best_column, window, places, shop.levels)
+        score, threshold, _ = _best_threshold(
+            shop, size, best_threshold - best_step, best_threshold + best_step
+        )
+        best_threshold = threshold if score >= best else best_threshold
+    return best_column, best_threshold
+
+
+@subkernel
+def _best_threshold(shop: Workshop, size: int, low: float, high: float) -> tuple[float, float, float]:
+    """The best cut between equal bins over low..high: its purity, its level, and the bins' width."""
+    histogram, cuts, step = shop.histogram, shop.cuts, (high - low) * single(1 / BINS)
+    per_level = single(1 / step)
+    for index in range(size):
+        slot = signed((shop.levels[index] - low) * per_level)
+        histogram[unsigned(shop.labels[index]), unsigned(min(max(slot, 0), BINS - 1))] += single(1)
+    for row in range(1, len(cuts)):
+        vectors.fill(cuts[row], 0)
+    for label in range(len(histogram)):
+        if shop.counts[label] > 0:
+            vectors.mix_rows(_CUMULATION, histogram[label], cuts[0])
+            vectors.fill(histogram[label], 0)
+            for at in range(0, BINS, WIDTH):
+                below = lanes.load(cuts, (0, at))
+                above = shop.counts[label] - below
+                for row, added in enumerate((below, below * below, above * above)):
+                    lanes.store(cuts, (1 + row, at), lanes.load(cuts, (1 + row, at)) + added)
+    lower, upper = _purities(cuts, size, signed(0)), _purities(cuts, size, signed(WIDTH))
+    best, early, late = (
+        lanes.greatest(lanes.maximum(lower, upper)),
+        lanes.load(_SLOTS, 0),
+        lanes.load(_SLOTS, WIDTH),
+    )
+    # Empty bins tie; cutting in the middle of them leaves the widest margin.
+    first = lanes.where_above(best, lower, lanes.where_above(best, upper, BINS, late), early)
+    last = lanes.where_above(best, upper, lanes.where_above(best, lower, 0, early), late)
+    return best, low + ((lanes.least(first) + lanes.greatest(last)) * single(0.5) + single(1)) * step, step
+
+
+@subkernel
+def _purities(cuts: F32, size: int, at: int) -> Any:
+    on_left = lanes.load(cuts, (1, at))
+    on_right = size - on_left
+    weighted = lanes.load(cuts, (2, at)) * on_right + lanes.load(cuts, (3, at)) * on_left
+    return weighted / lanes.maximum(on_left * on_right, 1)
+
+
+@subkernel
+def gather(model: Forest, tree: int, column: int, window: Window, places: I16, levels: F32) -> None:
+    source, row = window.levels[column], model.rank_rows[column]
+    for index in range(len(places)):
+        level = source[unsigned(places[index])]
+        levels[index] = level if row < 0 else single(model.ranks[tree, row, int(level + 1)])
+
+
+@subkernel
+def _range(levels: F32, size: int) -> tuple[float, float]:
+    lows = highs = lanes.repeated(levels[0])
+    lanes.store(levels, size, lows)
+    for at in range(0, size, WIDTH):
+        lows, highs = (
+            lanes.minimum(lows, lanes.load(levels, at)),
+            lanes.maximum(highs, lanes.load(levels, at)),
+        )
+    return lanes.least(lows), lanes.greatest(highs)
