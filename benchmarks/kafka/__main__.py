@@ -57,11 +57,10 @@ def main():
             points = ", ".join(f"p{point} {np.percentile(waits, point):.0f}" for point in (50, 90, 99, 99.9))
             _show("Latency at 1,000 records/s, ms", f"{points}, most {waits.max():.0f}")
         if "resume" in options.only:
-            for service in SERVICES:
-                _show(
-                    f"Work resumes after kill -9, {service}",
-                    f"{timing.time_to_resume(cluster, records, service, count):.1f} s",
-                )
+            cases = [(service, 1, count) for service in SERVICES]
+            for service, streams, size in [*cases, ("drift", 1000, 1_000_000), ("learner", 1000, 1_000_000)]:
+                seconds = timing.time_to_resume(cluster, _messages(records, size, streams), service)
+                _show(f"After kill -9, {service}, {streams:,} stream(s)", f"work resumes in {seconds:.1f} s")
 
 
 def _show(name, result):

@@ -35,11 +35,11 @@ def latencies(cluster, records, rate, seconds):
     return (received - sent)[int(rate * _SETTLING_SECONDS) :]
 
 
-def time_to_resume(cluster, records, service, count):
-    """Seconds from kill -9, halfway through a backlog, until the restarted worker commits new work."""
+def time_to_resume(cluster, messages, service):
+    """Seconds from kill -9, halfway through a backlog, until the new worker is ready and commits work."""
     with driftline(cluster) as (ends, workers):
         worker = workers[service]
-        ends.release((b"busy", value) for value in itertools.islice(itertools.cycle(records), count))
+        count = ends.release(messages)
         while _records_out(worker) < count // 2:
             time.sleep(0.05)
         worker.child.kill()

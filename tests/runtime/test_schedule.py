@@ -1,4 +1,4 @@
-from driftline.runtime.schedule import due
+from driftline.runtime.schedule import due, saving_share
 from driftline.runtime.streams import Unsaved
 
 NOW, INTERVAL = 1000.0, 30.0
@@ -23,3 +23,8 @@ def test_work_summed_over_streams_brings_snapshots_forward():
 def test_a_new_stream_and_a_finished_burst_are_saved_soon():
     streams = {"new": changed(2, saving_cost=None), "over": changed(3, 2, 0.5), "going": changed(3, 0, 0.5)}
     assert due(streams, INTERVAL, NOW) == ["over", "new"]
+
+
+def test_snapshots_get_more_time_as_the_replay_grows_but_never_most_of_it():
+    shares = [saving_share([changed(4, work=0.01)] * count, INTERVAL) for count in (0, 400, 600, 100_000)]
+    assert shares[0] == shares[1] < 0.1 < shares[2] < shares[3] == 0.5

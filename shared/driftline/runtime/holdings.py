@@ -93,6 +93,10 @@ class Holdings:
                 return await claim.save([])
         return 0.0
 
+    def saving_share(self) -> float:
+        unsaved = [each for claim in self.claims.values() for each in claim.streams.unsaved().values()]
+        return schedule.saving_share(unsaved, self._service.settings.worker.snapshot_interval)
+
     async def publish(self) -> float:
         return sum([await claim.publish() for claim in list(self.claims.values())])
 

@@ -23,7 +23,6 @@ log = logging.getLogger(__name__)
 
 _TICK = 0.05
 # The most of the stage thread's time that each may take.
-_SNAPSHOT_SHARE = 0.08
 _METRICS_SHARE = 0.03
 _GARBAGE_SHARE = 0.005
 
@@ -81,9 +80,9 @@ class Worker:
         tasks = [
             asyncio.create_task(stop.wait()),
             asyncio.create_task(self._supervise(app, holdings)),
-            asyncio.create_task(_keep_up(holdings, holdings.save_due, _TICK, _SNAPSHOT_SHARE)),
-            asyncio.create_task(_keep_up(holdings, holdings.publish, 0.5, _METRICS_SHARE)),
-            asyncio.create_task(_keep_up(holdings, _collect_garbage, 5.0, _GARBAGE_SHARE)),
+            asyncio.create_task(_keep_up(holdings, holdings.save_due, _TICK, holdings.saving_share)),
+            asyncio.create_task(_keep_up(holdings, holdings.publish, 0.5, lambda: _METRICS_SHARE)),
+            asyncio.create_task(_keep_up(holdings, _collect_garbage, 5.0, lambda: _GARBAGE_SHARE)),
         ]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -134,8 +133,8 @@ async def _collect_garbage() -> float:
 
 
 async def _keep_up(
-    holdings: Holdings, chore: Callable[[], Awaitable[float]], pause: float, share: float
+    holdings: Holdings, chore: Callable[[], Awaitable[float]], pause: float, share: Callable[[], float]
 ) -> None:
     """Repeat a chore, resting for long enough that it cannot crowd out the records."""
     while not holdings.stopping:
-        await asyncio.sleep(max(pause, await chore() / share))
+        await asyncio.sleep(max(pause, await chore() / share()))
