@@ -66,8 +66,8 @@ class DriftMonitor:
             self.schema, self.features = batch.schema, batch.schema.features
             self.inputs.follow(batch.schema)
             self.concepts.follow(batch.schema)
-        if len(batch.records) == 1 and self._store(batch):
-            return []
+        if len(batch.records) == 1 and self._store_input(batch):
+            return [] if self._store_label(batch) else self._learn(batch, 0, describe)
         shifts = self.inputs.process(select(batch, batch.asks.nonzero()[0]))
         if not shifts and self.waiting is None:
             return self._learn(batch, 0, describe)
@@ -100,17 +100,24 @@ class DriftMonitor:
             dict(zip(self.features, self.inputs.missing_shares(), strict=True)),
         )
 
-    def _store(self, row: Batch) -> bool:
-        """The short way for a single row on which no test is due, as on most."""
-        concepts, labelled = self.sequential, row.labels.item() != NO_CLASS
-        if concepts is None or self.waiting or concepts.window.count + labelled >= concepts.next_look:
+    def _store_input(self, row: Batch) -> bool:
+        """The short way for a single row on which no input test is due, as on most."""
+        if self.waiting:
             return False
         if row.asks.item():
             if not self.inputs.store(row.values):
                 return False
             self.latest_record = row.records.item()
-        if labelled:
-            concepts.window.append_one(row)
+        return True
+
+    def _store_label(self, row: Batch) -> bool:
+        """Likewise, where no concept test is due."""
+        if row.labels.item() == NO_CLASS:
+            return True
+        concepts = self.sequential
+        if concepts is None or concepts.window.count + 1 >= concepts.next_look:
+            return False
+        concepts.window.append_one(row)
         return True
 
     def _learn(self, batch: Batch, offset: int, describe: Describe | None) -> list[Verdict]:

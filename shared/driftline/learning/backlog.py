@@ -34,6 +34,9 @@ class Backlog:
 
     def bursts(self, asks: Flags) -> list[slice]:
         """The rows of the next batch that belong to each burst. One that ends with the batch may go on."""
+        if len(asks) == 1 and asks.item():
+            self.run = 0
+            return []
         before, flags = self.run, bytes(self.run) + asks.tobytes()
         self.run = min(len(flags) - 1 - flags.rfind(1), _SHORT)
         if len(flags) < _SHORT:

@@ -67,7 +67,8 @@ class SequentialDetector:
 
     def __post_init__(self) -> None:
         if self.watch is not None:
-            self.outcomes = self._judge(self.watch, slice(None), self.folds)
+            self.outcomes = self.watch.probe.blank_outcomes(_CAPACITY)
+            self._judge(self.watch, slice(0, _CAPACITY), self.folds)
 
     def follow(self, schema: Schema) -> None:
         shape = len(self.window.columns), self.classes
@@ -127,8 +128,8 @@ class SequentialDetector:
                 self.tested = stop - stop % TICK
             else:
                 if not judged:
-                    ahead, judged = slice(start, start + count - self.tested), True
-                    self.outcomes.put(ahead, self._judge(watch, ahead, _IN_TURN))
+                    self._judge(watch, slice(start, start + count - self.tested), _IN_TURN)
+                    judged = True
                 reached = watch.screen.advance(self.outcomes, start, start + stop - self.tested, watch.bars)
                 self.folds[start:reached] = _IN_TURN[start:reached]
                 self.tested += reached - start
@@ -146,10 +147,10 @@ class SequentialDetector:
     def _fit_within(self, labels: int) -> None:
         self.due = min(self.due, _tick_after(self.tested + labels))
 
-    def _judge(self, watch: Watch, places: slice, folds: U8) -> Outcomes:
+    def _judge(self, watch: Watch, places: slice, folds: U8) -> None:
         window = self.window
         rows = window.values[places], window.labels[places], window.user_predictions[places]
-        return watch.probe.judge(*rows, folds[places])
+        watch.probe.judge(*rows, folds[places], self.outcomes, places.start)
 
     def _concept_places(self) -> I64:
         return self.window.in_record_order(self.tested, SPAN, self.since)[0]
@@ -178,7 +179,7 @@ class SequentialDetector:
         self.watch, self.folds[places], outcomes = Watch.fit(
             rows, user, window.columns.categorical, self.interval
         )
-        self.outcomes = outcomes.blank(_CAPACITY)
+        self.outcomes = self.watch.probe.blank_outcomes(_CAPACITY)
         self.outcomes.put(places, outcomes)
 
     def _examine(self, watch: Watch, row: int) -> Refit | ConceptChange | None:

@@ -13,7 +13,7 @@ from driftline import lanes
 from driftline.arrays import F32, F64, I64, U8
 from driftline.detectors.concept.turn import MAX_DIRECTIONS, MEMORIES, turn_level, whitening
 from driftline.detectors.probe.model import JUDGES, PROBE, STRATA, UNJUDGED, Outcomes
-from driftline.kernels import kernel, subkernel
+from driftline.kernels import fixed_kernel, kernel, subkernel
 
 TICK = 16
 """Labels between looks at the statistics; there are four times as many looks while one is near its bar."""
@@ -82,7 +82,7 @@ class Screen:
     @property
     def raised(self) -> bool:
         """Whether a statistic was past its bar at the last look."""
-        return bool(self.levels[_HEAT] > 1)
+        return bool(self.levels.item(_HEAT) > 1)
 
     def next_look(self, row: int) -> int:
         return _next_look(row, self.levels.item(_HEAT))
@@ -160,7 +160,7 @@ def _tally(outcomes: Outcomes, judges: I64, starts: I64, rates: F32, tallies: F6
                     tallies[region, place, 1] += 1
 
 
-@kernel
+@fixed_kernel
 def _advance(
     outcomes: Outcomes,
     start: int,

@@ -13,7 +13,7 @@ from driftline.detectors.probe.linear import FOLDS, Terms, fit_weights, rank_cla
 from driftline.detectors.probe.neighbours import Neighbours, Votes
 from driftline.detectors.probe.relevance import is_clock, relevance
 from driftline.detectors.scaling import CODES, Scaling
-from driftline.kernels import kernel
+from driftline.kernels import fixed_kernel
 from driftline.tables.rows import Rows
 
 PROBE, NEIGHBOUR, USER = range(3)
@@ -52,12 +52,7 @@ class Outcomes(NamedTuple):
     margins: F32
     """(rows, 2): the distance from that boundary, in standard deviations, and a weight that falls with it."""
 
-    def blank(self, rows: int) -> "Outcomes":
-        """Room for `rows` outcomes like these."""
-        columns: tuple[Any, ...] = self
-        return Outcomes(*[np.zeros((rows, each.shape[1]), each.dtype) for each in columns])
-
-    def put(self, places: I64 | slice, fresh: "Outcomes") -> None:
+    def put(self, places: I64, fresh: "Outcomes") -> None:
         columns: tuple[Any, ...] = self
         for held, new in zip(columns, fresh, strict=True):
             held[places] = new
@@ -110,8 +105,15 @@ class Probe:
             opinions = probe._opinions(scaled, codes, folds, opinions.votes)
         return probe, folds, probe._calibrate(opinions, labels, user)
 
-    def judge(self, values: F64, labels: I32, user: I16, folds: U8) -> Outcomes:
-        return self._outcomes(self._opinions(*self.scaling.apply(values), folds), labels, user)
+    def blank_outcomes(self, rows: int) -> Outcomes:
+        errors, strata = np.zeros((2, rows, JUDGES), np.uint8)
+        regions = np.zeros((rows, OWN_PARTITIONS + len(self.scaling.centres)), np.uint8)
+        leverage = np.zeros((rows, self.weights.shape[2]), np.float32)
+        return Outcomes(errors, strata, regions, leverage, np.zeros((rows, 2), np.float32))
+
+    def judge(self, values: F64, labels: I32, user: I16, folds: U8, outcomes: Outcomes, first: int) -> None:
+        """Fill `outcomes` from row `first` on."""
+        self._record(self._opinions(*self.scaling.apply(values), folds), labels, user, outcomes, first)
 
     def _opinions(self, scaled: F32, codes: U8, folds: U8, votes: Votes | None = None) -> _Opinions:
         design = self.terms.design(scaled, codes)
@@ -123,25 +125,27 @@ class Probe:
         ends = margins[(np.array(BANDS) * len(labels)).astype(int)]
         far = _FAR_FACTOR * distances[int(_FAR_QUANTILE * len(labels))] + 0.05
         self.limits = np.array([*ends, distances[len(labels) // 2], far], np.float32)
-        linear = self._outcomes(opinions, labels, user)
-        strata = linear.strata[:, PROBE] // 2
-        lead = linear.errors[:, PROBE].astype(int) - linear.errors[:, NEIGHBOUR]
+        outcomes = self.blank_outcomes(len(labels))
+        self._record(opinions, labels, user, outcomes, 0)
+        strata = outcomes.strata[:, PROBE] // 2
+        lead = outcomes.errors[:, PROBE].astype(int) - outcomes.errors[:, NEIGHBOUR]
         leads, disputes = (np.bincount(strata, each, 128)[: STRATA // 2] for each in (lead, lead**2))
         # A stratum departs from the overall winner only on clear evidence, or the choice would fit noise.
         self.trusts_neighbours = leads > np.sqrt(disputes) * (-1.5 if lead.sum() > 0 else 1.5)
-        return self._outcomes(opinions, labels, user)
-
-    def _outcomes(self, opinions: _Opinions, labels: I32, user: I16) -> Outcomes:
-        codes, design, classes, margins, votes = opinions
-        regions = np.empty((len(labels), OWN_PARTITIONS + codes.shape[1]), np.uint8)
-        regions[:, OWN_PARTITIONS:] = codes
-        errors, strata = np.empty((2, len(labels), JUDGES), np.uint8)
-        outcomes = Outcomes(
-            errors, strata, regions, np.empty_like(design), np.empty((len(labels), 2), np.float32)
-        )
-        model = self.limits, self.trusts_neighbours, self.weights.shape[1]
-        _assess(labels, user, design, classes, margins, votes, *model, outcomes)
+        self._record(opinions, labels, user, outcomes, 0)
         return outcomes
+
+    def _record(self, opinions: _Opinions, labels: I32, user: I16, outcomes: Outcomes, first: int) -> None:
+        _assess(
+            labels,
+            user,
+            opinions,
+            self.limits,
+            self.trusts_neighbours,
+            self.weights.shape[1],
+            outcomes,
+            first,
+        )
 
 
 def _beats(first: I32, second: I32, labels: I32) -> bool:
@@ -156,20 +160,20 @@ def _deal(rows: int, lasting: float) -> U8:
     return (np.arange(rows) // width % FOLDS).astype(np.uint8)
 
 
-@kernel
+@fixed_kernel
 def _assess(
     labels: I32,
     user: I16,
-    design: F32,
-    classes: I32,
-    margins: F32,
-    votes: Votes,
+    opinions: _Opinions,
     limits: F32,
     trusts_neighbours: Flags,
     known_classes: int,
     outcomes: Outcomes,
+    first: int,
 ) -> None:
-    errors, strata, regions, leverage, nearness = outcomes
+    codes, design, classes, margins, votes = opinions
+    errors, strata, regions = outcomes.errors[first:], outcomes.strata[first:], outcomes.regions[first:]
+    leverage, nearness = outcomes.leverage[first:], outcomes.margins[first:]
     for row in range(len(labels)):
         label, linear, voted = labels[row], classes[0, row], votes.classes[row]
         band = 0
@@ -193,6 +197,8 @@ def _assess(
         regions[row, 0] = regions[row, 2] = regions[row, 4] = 0
         regions[row, 1], regions[row, 3] = predicted & (CODES - 1), user[row] & (CODES - 1)
         regions[row, 5], regions[row, 6] = votes.neighbourhoods[row, 0], votes.neighbourhoods[row, 1]
+        for feature in range(codes.shape[1]):
+            regions[row, OWN_PARTITIONS + feature] = codes[row, feature]
         rival = classes[1, row] if predicted == linear else linear
         for term in range(0, design.shape[1], lanes.WIDTH):
             lanes.store(
