@@ -58,7 +58,8 @@ def main():
             _show("Latency at 1,000 records/s, ms", f"{points}, most {waits.max():.0f}")
         if "resume" in options.only:
             cases = [(service, 1, count) for service in SERVICES]
-            for service, streams, size in [*cases, ("drift", 1000, 1_000_000), ("learner", 1000, 1_000_000)]:
+            cases += [("learner", 100, 2_000_000), ("drift", 1000, 1_000_000), ("learner", 1000, 1_000_000)]
+            for service, streams, size in cases:
                 seconds = timing.time_to_resume(cluster, _messages(records, size, streams), service)
                 _show(f"After kill -9, {service}, {streams:,} stream(s)", f"work resumes in {seconds:.1f} s")
 

@@ -26,5 +26,5 @@ def test_a_new_stream_and_a_finished_burst_are_saved_soon():
 
 
 def test_snapshots_get_more_time_as_the_replay_grows_but_never_most_of_it():
-    shares = [saving_share([changed(4, work=0.01)] * count, INTERVAL) for count in (0, 400, 600, 100_000)]
+    shares = [saving_share([changed(4, work=0.01)] * count, INTERVAL) for count in (0, 400, 650, 100_000)]
     assert shares[0] == shares[1] < 0.1 < shares[2] < shares[3] == 0.5

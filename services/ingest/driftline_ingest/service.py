@@ -10,19 +10,26 @@ from driftline.runtime.service import Service
 from driftline.runtime.streams import Streams
 from driftline.settings import Settings
 
+_LEAST_ROUND = 8192
+_ROWS_PER_STREAM = 1000
+
 
 class IngestService(Service):
     name = "ingest"
     # Large, because one fetch is shared among all of its streams, and each block has a fixed cost.
-    fetch_bytes = 4 * 2**20
+    fetch_bytes = 10 * 2**20
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.linger = settings.worker.linger
         self._ingest = Ingest(settings)
+        self._round = _LEAST_ROUND
 
     def process(self, messages: Sequence[ConsumerRecord], streams: Streams, outbox: Outbox) -> int:
+        messages = messages[: self._round]
         ingested = self._ingest.process(messages)
+        # Small rounds start the next stage sooner, but many streams need large ones to fill their blocks.
+        self._round = max(_LEAST_ROUND, _ROWS_PER_STREAM * len({block.stream for block in ingested.blocks}))
         for block, payload in zip(ingested.blocks, ingested.payloads, strict=True):
             outbox.add(self.names.blocks, block.stream.encode(), [payload])
             outbox.tally.passed_on(len(block), block.timestamps)

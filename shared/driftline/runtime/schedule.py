@@ -11,7 +11,7 @@ REPLAY_SHARE = 0.1
 """The work that a recovery may have to repeat, as a share of the snapshot interval."""
 
 _QUIET_SECONDS = 1.0
-_USUAL_SHARE, _GREATEST_SHARE = 0.08, 0.5
+_USUAL_SHARE, _GREATEST_SHARE = 0.04, 0.5
 
 
 def due(streams: Mapping[Key, Unsaved], interval: float, now: float) -> list[Key]:
@@ -34,4 +34,4 @@ def due(streams: Mapping[Key, Unsaved], interval: float, now: float) -> list[Key
 def saving_share(streams: Iterable[Unsaved], interval: float) -> float:
     """The time for snapshots over that for other work. It rises while too much is left to replay."""
     excess = sum(stream.work for stream in streams) / (REPLAY_SHARE * interval)
-    return min(_USUAL_SHARE * max(excess - 0.5, 1) ** 3, _GREATEST_SHARE)
+    return min(_USUAL_SHARE * max(excess - 0.5, 1) ** 4, _GREATEST_SHARE)

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 _TICK = 0.05
 # The most of the stage thread's time that each may take.
-_METRICS_SHARE = 0.03
+_METRICS_SHARE = 0.02
 _GARBAGE_SHARE = 0.005
 
 _IN_GROUP = "joining the consumer group"
