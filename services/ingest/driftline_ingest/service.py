@@ -16,8 +16,8 @@ _ROWS_PER_STREAM = 1000
 
 class IngestService(Service):
     name = "ingest"
-    # Large, because one fetch is shared among all of its streams, and each block has a fixed cost.
-    fetch_bytes = 10 * 2**20
+    # One fetch is shared among all of its streams. Larger ones fill blocks better, but unsettle memory.
+    fetch_bytes = 4 * 2**20
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

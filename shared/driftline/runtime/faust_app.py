@@ -25,8 +25,6 @@ from driftline.runtime.service import Service
 from driftline.settings import Settings
 
 _WAIT_MS = 100
-_FETCH_BYTES = 4 * 2**20
-_PLENTY_BYTES = 2**20
 
 # Faust's services log their every step under the module of their class.
 logging.getLogger(__name__).setLevel(logging.CRITICAL)
@@ -144,11 +142,11 @@ def _consumer_options(group: str, service: Service, settings: Settings) -> dict[
         # The watchdog acts first.
         "max_poll_interval_ms": int(settings.worker.stall_timeout * 2000),
         "metadata_max_age_ms": 30_000,
-        "max_poll_records": 60_000,
+        "max_poll_records": 50_000,
         "max_partition_fetch_bytes": service.fetch_bytes,
-        "fetch_max_bytes": max(service.fetch_bytes, _FETCH_BYTES),
+        "fetch_max_bytes": 4 * service.fetch_bytes,
         # The broker does the lingering: it answers when it has plenty, or when the time is up.
-        "fetch_min_bytes": _PLENTY_BYTES if service.linger else 1,
+        "fetch_min_bytes": service.fetch_bytes // 4 if service.linger else 1,
         "fetch_max_wait_ms": max(1, int(service.linger * 1000)) if service.linger else _WAIT_MS,
     }
 
