@@ -17,6 +17,7 @@ from driftline.cluster.connection import admin_client
 from driftline.cluster.errors import BrokerError
 from driftline.cluster.names import SERVICES, Names
 from driftline.cluster.topics import ensure_topics
+from driftline.ingest.routing import STREAM_HEADER
 
 INPUT_PARTITIONS = 2
 STREAMS = 6
@@ -124,7 +125,7 @@ class Fleet(Deployment):
             for number, stream in enumerate(streams):
                 route = {
                     "partition": number % INPUT_PARTITIONS,
-                    "headers": {"driftline-stream": f"stream-{number}"},
+                    "headers": {STREAM_HEADER: f"stream-{number}"},
                 }
                 for value in itertools.chain.from_iterable(itertools.islice(stream, _BURST)):
                     producer.produce(self.names.records, value, **route)

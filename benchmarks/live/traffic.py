@@ -7,6 +7,7 @@ import orjson
 from kafka import KafkaProducer
 
 from driftline.cluster.clients import client_options
+from driftline.ingest.routing import STREAM_HEADER
 from driftline.sources.generators import GENERATORS
 
 
@@ -31,7 +32,7 @@ def plain_producer(settings, **options):
 
 def send(settings, records, *, topic="records", stream=None, partition=0):
     """Send dictionaries, or bytes as they are, to one of the deployment's own topics."""
-    headers = [("driftline-stream", stream.encode())] if stream else []
+    headers = [(STREAM_HEADER, stream.encode())] if stream else []
     with plain_producer(settings) as producer:
         for record in records:
             value = orjson.dumps(record) if isinstance(record, dict) else record

@@ -25,7 +25,7 @@ unsigned: Callable[[Any], int] = cast(Any, np.uint64)
 
 
 def enlarged(array: NDArray[Scalar], shape: tuple[int, ...], fill: float = 0) -> NDArray[Scalar]:
-    """A copy with room added at the end of each axis. `np.pad` takes ten times as long on small arrays."""
+    """A copy with room added at the end of each axis."""
     larger = np.full(shape, fill, array.dtype)
     larger[tuple(map(slice, array.shape))] = array
     return larger

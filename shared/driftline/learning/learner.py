@@ -74,8 +74,7 @@ class Learner:
         answers = Answers(choices[0], probabilities, choices[1], self.rules.sentences)
         rows = (np.ascontiguousarray(batch.values, np.float64), batch.records, batch.asks, batch.labels)
         row, first_rule, revision = 0, 0, self.rules.revision
-        bursts = self.backlog.bursts(batch.asks)
-        for stop, cause in _pauses(verdicts, bursts, size) if verdicts or bursts else [(size, None)]:
+        for stop, cause in _pauses(verdicts, self.backlog.bursts(batch.asks), size):
             while row < stop and self.ensemble:
                 if self.rules.revision != revision:
                     first_rule, revision = len(answers.sentences), self.rules.revision
@@ -240,6 +239,8 @@ def _pauses(
     verdicts: Sequence[Verdict], bursts: list[slice], size: int
 ) -> list[tuple[int, Verdict | slice | None]]:
     """In order, the rows before which the kernel must pause, and why; last, the end of the batch."""
+    if not verdicts and not bursts:
+        return [(size, None)]
     pauses: list[tuple[int, Verdict | slice | None]] = [(each.row + 1, each) for each in verdicts]
     pauses += [(each.stop, each) for each in bursts]
     return [*sorted(pauses, key=lambda pause: pause[0]), (size, None)]
